@@ -1,0 +1,1 @@
+"""Bayesian learning and recognition of 3D objects from intensity images."""

@@ -1,0 +1,1 @@
+"""Fitting the mixture to posed views."""

@@ -1,0 +1,1 @@
+"""The mixture, its projection and likelihood, and its file."""

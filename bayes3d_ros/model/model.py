@@ -1,0 +1,40 @@
+"""A learned object."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bayes3d_ros.geometry.pose import Array
+from bayes3d_ros.geometry.view import View
+from bayes3d_ros.model.components import Components
+from bayes3d_ros.model.summary import LearningSummary
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """An object's mixture, in the object's own frame, with the views that it was learned from."""
+
+    name: str
+    preset: str  # "default" or "paper"
+    components: dict[str, Components]  # by kind of feature: "keypoint", "edge" or "corner"
+    box: Array  # (2, 3) low and high corner
+    view_poses: Array  # (views, 4, 4) camera_from_object, as refined by learning
+    # (s, 4, 4) motions of the object that leave its look unchanged, without the identity
+    symmetries: Array = field(default_factory=lambda: np.zeros((0, 4, 4)))
+    # (a, 2, 3) a point on, and the direction of, each axis about which any turn does so
+    free_axes: Array = field(default_factory=lambda: np.zeros((0, 2, 3)))
+    # (4, 4) from the frame of the latest scan's poses (the world frame, for TF) to the object's frame
+    object_from_scan: Array = field(default_factory=lambda: np.eye(4))
+    summary: LearningSummary = field(default_factory=LearningSummary)
+    views: Sequence[View] = ()  # with their given poses, in the object's frame
+
+    @property
+    def centre(self) -> Array:
+        """The middle of the box."""
+        return self.box.mean(0)
+
+    @property
+    def diameter(self) -> float:
+        """The length of the box's diagonal."""
+        return float(np.linalg.norm(self.box[1] - self.box[0]))

@@ -1,0 +1,1 @@
+"""Pose proposals, refinement, the decision and tracking."""
