@@ -1,0 +1,1 @@
+"""Generated objects, rendered scenes, and the simulated arm with its Gazebo world."""
