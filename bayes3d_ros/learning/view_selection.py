@@ -1,0 +1,149 @@
+"""Which images of a scan become views: those that are steady, sharp and from a new direction."""
+
+from collections.abc import Callable
+from enum import Enum
+
+import cv2
+import numpy as np
+
+from bayes3d_ros.geometry.camera import Camera
+from bayes3d_ros.geometry.image import to_grey
+from bayes3d_ros.geometry.pose import Array, invert, unit
+from bayes3d_ros.geometry.view import View
+from bayes3d_ros.learning.camera_motion import CameraMotion
+
+# Image motion as a share of the diagonal: 3 and 0.4 pixels at 640x480.
+_MAX_SMEAR, _STILL_SMEAR = 0.00375, 0.0005
+_STOP_SPACING = np.radians(4)  # a stop is deliberate, so it need only differ from the others
+_USUAL_DISTANCE = 0.5  # metres to the object, until the optical axes show it
+_MIN_SHARPNESS, _MIN_RELATIVE_SHARPNESS = 0.3, 0.7
+
+
+class Skip(Enum):
+    """Why an image was not taken. The value is for users to read."""
+
+    FULL = "the scan has all its views"
+    MOVING = "the camera is moving too fast"
+    SEEN = "this direction already has a view"
+    BLURRED = "the image is blurred"
+
+
+class Convergence:
+    """The point nearest to the optical axes seen so far, which is where the object must be."""
+
+    def __init__(self) -> None:
+        self._matrix, self._vector = np.zeros((3, 3)), np.zeros(3)
+        self._last_axis = np.zeros(3)
+
+    def add(self, camera_from_world: Array) -> None:
+        """Count a camera, unless it looks the same way as the last: standing still adds no evidence."""
+        axis, eye = camera_from_world[2, :3], invert(camera_from_world)[:3, 3]
+        if axis @ self._last_axis < np.cos(np.radians(1)):
+            across, pull = np.eye(3) - np.outer(axis, axis), 1e-5 * np.eye(3)
+            self._matrix += across + pull
+            self._vector += across @ eye + pull @ (eye + _USUAL_DISTANCE * axis)
+            self._last_axis = axis
+
+    def seen_from(self, camera_from_world: Array) -> tuple[Array, float]:
+        """The point and its depth. If the axes do not meet ahead of this camera, a point at the usual distance."""
+        point = np.linalg.solve(self._matrix, self._vector)
+        x, y, depth = camera_from_world[:3] @ [*point, 1]
+        if depth > max(np.hypot(x, y), 0.02):
+            return point, float(depth)
+        return invert(camera_from_world)[:3] @ [0, 0, _USUAL_DISTANCE, 1], _USUAL_DISTANCE
+
+
+class ViewSelector:
+    """Chooses up to `views` views from a stream of images.
+
+    `spacing` is the least angle between viewing directions, in radians. By default any stop is taken that
+    is not a repeat, and views on the move are spaced so that one turn of a table completes the scan.
+    """
+
+    def __init__(self, views: int = 50, spacing: float | None = None) -> None:
+        self._views = views
+        self._moving_spacing = spacing or 0.9 * 2 * np.pi / max(views, 8)
+        self._stop_spacing = spacing or min(_STOP_SPACING, self._moving_spacing)
+        self._convergence = Convergence()
+        self._eyes: list[Array] = []
+        self._sharpness: list[float] = []
+
+    def __len__(self) -> int:
+        return len(self._eyes)
+
+    @property
+    def full(self) -> bool:
+        """Whether the scan has all its views."""
+        return len(self) >= self._views
+
+    def offer(self, motion: CameraMotion, camera: Camera, decode: Callable[[], Array]) -> View | Skip:
+        """Take an image or say why not. `decode` is called only if the pose is worth it."""
+        if skip := self.judge_pose(motion, camera):
+            return skip
+        view = View(decode(), camera, motion.poses[0])
+        usual = float(np.median(self._sharpness)) if self._sharpness else 0.0
+        if sharpness(view.image) < max(_MIN_SHARPNESS, _MIN_RELATIVE_SHARPNESS * usual):
+            return Skip.BLURRED
+        self.add(view)
+        return view
+
+    def add(self, view: View) -> None:
+        """Count a view that was taken on demand, or before a restart."""
+        self.add_pose(view.pose)
+        self._sharpness.append(sharpness(view.image))
+
+    def add_pose(self, camera_from_world: Array) -> None:
+        """Count a view by its pose alone."""
+        self._convergence.add(camera_from_world)
+        self._eyes.append(invert(camera_from_world)[:3, 3])
+
+    def judge_pose(self, motion: CameraMotion, camera: Camera) -> Skip | None:
+        """What speaks against an image before it is looked at."""
+        if self.full:
+            return Skip.FULL
+        pose = motion.poses[0]
+        self._convergence.add(pose)
+        centre, distance = self._convergence.seen_from(pose)
+        smear, earlier_smear = [*motion.smears(camera, distance), 0.0, 0.0][:2]
+        still = smear < _STILL_SMEAR
+        # A camera that is braking will give a better image in a moment.
+        if smear > _MAX_SMEAR or (not still and smear < 0.9 * earlier_smear):
+            return Skip.MOVING
+        closeness = unit(np.reshape(self._eyes, (-1, 3)) - centre) @ unit(invert(pose)[:3, 3] - centre)
+        if (closeness > np.cos(self._stop_spacing if still else self._moving_spacing)).any():
+            return Skip.SEEN
+        return None
+
+
+def sharpness(image: Array) -> float:
+    """The share of the edges' steepness that a slight further blur would take away, in the worst direction."""
+    grey = to_grey(image)
+    shrink = max(1, round(max(grey.shape) / 640))
+    fine = cv2.GaussianBlur(
+        cv2.resize(grey, None, None, 1 / shrink, 1 / shrink, cv2.INTER_AREA).astype("f4"), (3, 3), 0
+    )
+    coarse = cv2.GaussianBlur(fine, (0, 0), 2)
+    shares = []
+    for x, y in ((1, 0), (0, 1), (1, 1), (1, -1)):
+        step = np.array([[0, 0, 0], [0, -1, 0], [0, 0, 0]], "f4")
+        step[1 + y, 1 + x] = 1
+        # The fourth power lets the strongest edges speak, and not noise or a defocused background.
+        steep, flattened = (cv2.norm(np.square(cv2.filter2D(each, -1, step))) for each in (fine, coarse))
+        shares.append(1 - np.sqrt(flattened / steep) if steep else 0.0)
+    return float(min(shares))
+
+
+def spread_views(poses: Array, count: int) -> list[int]:
+    """The positions, in order, of `count` poses (n, 4, 4) whose viewing directions are furthest apart."""
+    if len(poses) <= count:
+        return list(range(len(poses)))
+    convergence = Convergence()
+    for pose in poses:
+        convergence.add(pose)
+    directions = unit(invert(poses)[:, :3, 3] - convergence.seen_from(poses[0])[0])
+    closeness, chosen = np.full(len(poses), -1.0), []
+    for _ in range(count):
+        chosen.append(int(closeness.argmin()))
+        closeness = np.maximum(closeness, directions @ directions[chosen[-1]])
+        closeness[chosen[-1]] = np.inf
+    return sorted(chosen)

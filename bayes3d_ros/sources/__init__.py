@@ -1,0 +1,1 @@
+"""Images, cameras and poses from files, bags and ROS messages."""
