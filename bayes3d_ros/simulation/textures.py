@@ -22,8 +22,8 @@ def clouds(random: np.random.Generator, width: int, height: int, grain: int) -> 
 
 def print_texture(random: np.random.Generator, width: int, height: int, density: float = 1.0) -> Array:
     """Overlapping polygons, ellipses, strokes and words of many sizes, as a BGR image."""
-    image = np.full((height, width, 3), _colour(random), np.uint8)
-    sizes = 5 / random.uniform(0.006, 1, int(density * width * height / 330)) ** 0.5
+    image = np.full((height, width, 3), random.uniform(90, 220, 3), np.uint8)
+    sizes = 6.5 / random.uniform(0.01, 1, int(density * width * height / 400)) ** 0.5
     for size in np.sort(sizes)[::-1]:
         centre, colour, kind = random.uniform(0, (width, height)), _colour(random), random.random()
         corners = (centre + random.normal(0, size * 0.8, (4, 2))).astype(np.int32)
@@ -51,6 +51,6 @@ def plain_texture(colour: Array | tuple[int, int, int]) -> Array:
 def table_texture(seed: int, side: int = 1200) -> Array:
     """A mottled table top, strewn with marks that give a feature detector plenty to find."""
     random = np.random.default_rng([seed, 1])
-    marks = cv2.resize(print_texture(random, side // 2, side // 2, 1.2), (side, side), interpolation=cv2.INTER_CUBIC)
+    marks = cv2.resize(print_texture(random, side // 2, side // 2, 1.5), (side, side), interpolation=cv2.INTER_CUBIC)
     wood = np.array([95, 125, 155], np.float32) + 10 * clouds(random, side, side, 6)
-    return np.clip(0.55 * wood + 0.45 * marks, 0, 255).astype(np.uint8)
+    return np.clip(0.6 * wood + 0.4 * marks, 0, 255).astype(np.uint8)
