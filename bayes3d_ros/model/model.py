@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -38,3 +39,16 @@ class Model:
     def diameter(self) -> float:
         """The length of the box's diagonal."""
         return float(np.linalg.norm(self.box[1] - self.box[0]))
+
+    def save(self, path: str | Path, replace: bool = False) -> None:
+        """Write the model and its views to one file, atomically. An existing file is kept unless `replace` is set."""
+        from bayes3d_ros.model.file import write_model  # it imports this module
+
+        write_model(self, Path(path), replace)
+
+    @staticmethod
+    def load(path: str | Path) -> "Model":
+        """Read a saved model. Its views are read from the file when they are used."""
+        from bayes3d_ros.model.file import read_model
+
+        return read_model(Path(path))
