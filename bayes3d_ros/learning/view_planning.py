@@ -13,9 +13,10 @@ from bayes3d_ros.errors import InputError
 from bayes3d_ros.geometry.image import to_grey
 from bayes3d_ros.geometry.pose import Array, invert, look_at, sphere_directions, unit
 from bayes3d_ros.geometry.view import View
+from bayes3d_ros.learning.view_selection import Convergence
 
 LOWEST_ELEVATION = np.radians(15)
-_FEATURE_REACH = np.radians(20)  # how far, as a standard deviation, a feature keeps its look
+_FEATURE_REACH = np.radians(14)  # how far, as a standard deviation, a feature keeps its look
 _PRIOR_INFORMATION = 0.5  # in typical views
 _MOVE_WORTH_A_VIEW = np.radians(240)  # a move this long doubles what a view costs
 _SPENT_RADIUS = np.radians(9)  # no goal comes this near to a view taken or a goal skipped
@@ -32,7 +33,8 @@ def _central_corners(view: View) -> int:
     height, width = grey.shape
     half = min(height, width) // 4
     middle = grey[height // 2 - half : height // 2 + half + 1, width // 2 - half : width // 2 + half + 1]
-    return len(cv2.FastFeatureDetector_create().detect(cv2.resize(middle, (160, 160), interpolation=cv2.INTER_AREA)))  # type: ignore[attr-defined]
+    detector = cv2.FastFeatureDetector_create()  # type: ignore[attr-defined]
+    return len(detector.detect(cv2.resize(middle, (160, 160), interpolation=cv2.INTER_AREA)))
 
 
 class ViewPlanner:
@@ -48,9 +50,12 @@ class ViewPlanner:
         self._distance = distance
         sphere = sphere_directions(1000)
         self._directions = sphere[sphere[:, 2] > np.sin(LOWEST_ELEVATION)]
-        self._reach = _closeness(self._directions, self._directions, _FEATURE_REACH)
+        # The model is also wanted from below the lowest goal, which only the goals at the rim can serve.
+        self._wanted = sphere[sphere[:, 2] > 0]
+        self._reach = _closeness(self._directions, self._wanted, _FEATURE_REACH)
         self._reachable = np.ones(len(self._directions))  # probability; zero once spent
         self._cameras: list[Array] = []  # world_from_camera
+        self._convergence = Convergence()
         self._corners: list[int] = []
         self._goal: int | None = None
 
@@ -59,15 +64,14 @@ class ViewPlanner:
         """Where the goals look: as given, or else where the views' optical axes converge."""
         if self._centre is not None or not self._cameras:
             return self._centre
-        eyes, axes = np.array(self._cameras)[:, :3, 3], np.array(self._cameras)[:, :3, 2]
-        across = np.eye(3) - axes[:, :, None] * axes[:, None]
-        # A weak pull to the first guess settles the depth while the axes are still parallel.
-        pull, guess = 0.01, eyes[0] + self._distance * axes[0]
-        return np.linalg.solve(across.sum(0) + pull * np.eye(3), np.einsum("nij,nj->i", across, eyes) + pull * guess)
+        if len(self._cameras) == 1:
+            return self._cameras[0][:3] @ [0, 0, self._distance, 1]
+        return self._convergence.seen_from(invert(self._cameras[-1]))[0]
 
     def add(self, view: View) -> None:
         """Note a view that was taken; its pose is `camera_from_world`."""
         self._cameras.append(invert(view.pose))
+        self._convergence.add(view.pose)
         self._corners.append(_central_corners(view))
         self._spend(self._direction_of(self._cameras[-1]))
 
@@ -98,10 +102,10 @@ class ViewPlanner:
         corners = np.array(self._corners, float) + 10
         # Bounded, so that a blank side draws more views but not all of them.
         richness = np.clip(corners / (corners.mean() if len(corners) else 1), 0.5, 1.5)
-        reach = _closeness(self._directions, seen_from, _FEATURE_REACH)
+        reach = _closeness(self._wanted, seen_from, _FEATURE_REACH)
         information = _PRIOR_INFORMATION + reach @ richness
         expected_richness = information / (_PRIOR_INFORMATION + reach.sum(1))
-        return (1 / information - 1 / (information + expected_richness[:, None] * self._reach)).sum(1)
+        return (1 / information - 1 / (information + expected_richness * self._reach)).sum(1)
 
     def _direction_of(self, world_from_camera: Array) -> Array:
         return unit(world_from_camera[:3, 3] - self.centre)
