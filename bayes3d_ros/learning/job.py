@@ -54,7 +54,7 @@ class LearningJob:
         self._learner.add(view)
         self.views.append(view)
 
-    def finish(self) -> Outcome:
+    def finish(self, object_id: int | None = None) -> Outcome:
         """Learn and save. On an error the folder is as it was, and `views` are the caller's to keep."""
         try:
             model = self._learner.finish()
@@ -66,6 +66,7 @@ class LearningJob:
             for view in self.views:
                 learner.add(view)
             model = learner.finish()
+        model = changed(model, object_id=object_id)
         model.save(self._path, replace=self._exists)
         return Outcome(model, self._path, self._warning)
 

@@ -29,11 +29,17 @@ class Model:
     object_from_scan: Array = field(default_factory=lambda: np.eye(4))
     summary: LearningSummary = field(default_factory=LearningSummary)
     views: Sequence[View] = ()  # with their given poses, in the object's frame
+    object_id: int | None = None  # its obj_id, if it was learned from a BOP scene
 
     @property
     def centre(self) -> Array:
         """The middle of the box."""
         return self.box.mean(0)
+
+    @property
+    def anchor(self) -> Array | None:
+        """The point whose depth a scaled orthographic camera gives the whole object; None for perspective."""
+        return self.centre if self.preset == "paper" else None
 
     @property
     def diameter(self) -> float:
