@@ -33,6 +33,7 @@ def model_facts(model: Model) -> dict[str, str]:
     found = f"found in {check.found} of {check.views} views left out"
     if check.found:
         found += f"; median error {pose_error_text(check.translation_error, check.rotation_error)}"
+    pose_error = pose_error_text(summary.pose_translation_error, summary.pose_rotation_error)
     symmetries = {"equivalent poses": len(model.symmetries) + 1, "free axes": len(model.free_axes)}
     return {
         "size": size_text(model),
@@ -45,7 +46,7 @@ def model_facts(model: Model) -> dict[str, str]:
         ),
         "coverage": f"{summary.coverage:.0%} of all viewing directions",
         "self-check": found if check.views else "not run",
-        "given poses": f"off by {pose_error_text(summary.pose_translation_error, summary.pose_rotation_error)} per axis",
+        "given poses": f"off by {pose_error} per axis",
         "hand-eye offset": pose_error_text(shift, turn),
     }
 
