@@ -33,6 +33,11 @@ class Components:
         """All rows of several groups."""
         return Components(*(np.concatenate([getattr(g, column.name) for g in groups]) for column in fields(Components)))
 
+    def updated(self, new: "Components", where: Array) -> "Components":
+        """These components, with the rows `where` (n,) is true taken from `new`."""
+        pairs = ((getattr(self, column.name), getattr(new, column.name)) for column in fields(self))
+        return Components(*(a if a is b else np.where(where.reshape(-1, *[1] * (a.ndim - 1)), b, a) for a, b in pairs))
+
     def moved(self, new_from_old: Array) -> "Components":
         """The same components in another frame."""
         rotation = new_from_old[:3, :3]

@@ -1,0 +1,74 @@
+"""The M-step for marks: orientation, size and descriptor."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayes3d_ros.geometry.pose import Array, unit
+from bayes3d_ros.learning.sample import Sample
+from bayes3d_ros.model.components import Components
+from bayes3d_ros.model.marks import SHARPNESS, log_mark_ratio, stored_descriptor, unit_descriptor
+
+_TANGENT_DAMPING = 0.05
+_BACKGROUND_DRAWS = 1500
+_CHUNK = 512
+
+
+def pair_marks(components: Components, sample: Sample) -> Array:
+    """The log mark ratio of each pair."""
+    rows = sample.component
+    tangent = unit(np.einsum("pij,pj->pi", sample.jacobian, components.tangent[rows]))
+    size = components.size[rows] / sample.depth
+    return log_mark_ratio(
+        sample.features, sample.feature, tangent, size, components.descriptor[rows], components.commonness[rows]
+    )
+
+
+def update_marks(
+    components: Components, sample: Sample, responsibility: Array, marks: Array
+) -> tuple[Components, Array]:
+    """Average the marks, for each component that this makes likelier. Also returns the new `pair_marks`."""
+    if sample.features.kind == "corner":
+        return components, marks
+    support = np.bincount(sample.component, responsibility, len(components)) + 1e-12
+    log_size = sample.sum_by_component(responsibility, np.log(sample.features.size[sample.feature] * sample.depth))
+    descriptor = sample.sum_by_component(responsibility, sample.features.descriptor[sample.feature])
+    new = replace(
+        components,
+        tangent=_tangents(components, sample, responsibility, support),
+        size=np.exp(log_size / support),
+        descriptor=stored_descriptor(unit(descriptor)),
+    )
+    new_marks = pair_marks(new, sample)
+    better = (sample.sum_by_component(responsibility, new_marks - marks) > 0) & (support > 1e-3)
+    return components.updated(new, better), np.where(better[sample.component], new_marks, marks)
+
+
+def with_commonness(components: Components, sample: Sample) -> Components:
+    """Normalise each descriptor's density over training features that are not paired with its component."""
+    descriptors = sample.features.descriptor
+    drawn = np.random.default_rng(0).permutation(len(descriptors))[:_BACKGROUND_DRAWS]
+    column = np.full(len(descriptors), -1)
+    column[drawn] = np.arange(len(drawn))
+    own = column[sample.feature] >= 0
+    own_row, own_column = sample.component[own], column[sample.feature[own]]
+    background = SHARPNESS * descriptors[drawn].T
+    commonness = np.zeros(len(components))
+    for start in range(0, len(components), _CHUNK):
+        fit = np.exp(unit_descriptor(components.descriptor[start : start + _CHUNK]) @ background)
+        here = (own_row >= start) & (own_row < start + _CHUNK)
+        fit[own_row[here] - start, own_column[here]] = 0
+        commonness[start : start + _CHUNK] = np.log(fit.mean(1) + 1)
+    return replace(components, commonness=commonness)
+
+
+def _tangents(components: Components, sample: Sample, responsibility: Array, support: Array) -> Array:
+    """The direction nearest to the planes that each view's ray and tangent span."""
+    x, y = sample.features.tangent[sample.feature].T
+    normal = unit(y[:, None] * sample.jacobian[:, 0] - x[:, None] * sample.jacobian[:, 1])
+    scatter = sample.sum_by_component(responsibility, normal[:, :, None] * normal[:, None, :])
+    damped = scatter / support[:, None, None] + _TANGENT_DAMPING * np.eye(3)
+    # Views from nearly one direction say nothing of the tangent's slant, so that part is drawn to zero.
+    axis = components.view_axis
+    flat = components.tangent - axis * np.einsum("ni,ni->n", components.tangent, axis)[:, None]
+    return unit(np.linalg.solve(damped, flat[..., None])[..., 0])

@@ -1,0 +1,58 @@
+"""The Bayes factor of a hypothesis against the background alone.
+
+Three things are summed out: the pose, how well this image shows features at all, and which part of the
+object is covered. Features close together are not independent, so a region's evidence has diminishing returns.
+"""
+
+import numpy as np
+
+from bayes3d_ros.geometry.pose import Array
+from bayes3d_ros.recognition.hypothesis import Assignment, Hypothesis
+from bayes3d_ros.recognition.regions import COVERS, LOG_COVER_PRIOR, REGION_COUNT, Regions
+
+_RATES = np.array([0.25, 0.5, 1.0])  # features found, against the training views
+_INDEPENDENT_EVIDENCE = 10.0  # of one region, before returns diminish
+_LOG_DISTANCE_RANGE = 2.0
+_ROTATIONS = 8 * np.pi**2
+# Two models of the same surface differ by chance. Only an advantage beyond this tells them apart.
+_CHANCE_SHARE, _CHANCE_SPREAD = 0.35, 2.0
+
+
+def log_bayes_factor(hypothesis: Hypothesis) -> float:
+    """How much likelier the image is with this object near this pose than without it."""
+    by_region = _diminished(_regional_evidence(hypothesis, hypothesis.regions))
+    by_cover = by_region @ (1 - COVERS).T + LOG_COVER_PRIOR
+    return float(np.logaddexp.reduce(by_cover.ravel()) - np.log(len(_RATES)) + _log_pose_share(hypothesis))
+
+
+def log_odds(rival: Hypothesis, leader: Hypothesis) -> float:
+    """The log Bayes factor between two readings of the same features, from the regions where they differ."""
+    first, second = (_regional_evidence(h, leader.regions) for h in (rival, leader))
+    first, second = first[first.sum(1).argmax()], second[second.sum(1).argmax()]
+    shared = np.maximum(np.minimum(first, second), 0)
+    beyond_chance = np.maximum(np.abs(first - second) - _CHANCE_SHARE * shared - _CHANCE_SPREAD * np.sqrt(shared), 0)
+    return float(_diminished(np.sign(first - second) * beyond_chance).sum())
+
+
+def _regional_evidence(hypothesis: Hypothesis, regions: Regions) -> Array:
+    """The log likelihood ratio (rates, regions) of each region, if it is uncovered."""
+    return np.sum([a.independence * _poisson_terms(a, regions) for a in hypothesis.assignments], 0)
+
+
+def _poisson_terms(assignment: Assignment, regions: Regions) -> Array:
+    total = np.bincount(assignment.feature, assignment.ratio)
+    explained = np.flatnonzero(total)
+    region = regions.of(assignment.features.position[explained])
+    gain = [np.bincount(region, np.log1p(rate * total[explained]), REGION_COUNT) for rate in _RATES]
+    expected = np.bincount(regions.of(assignment.projection.position), assignment.projection.expected, REGION_COUNT)
+    return np.array(gain) - np.outer(_RATES, expected)
+
+
+def _diminished(evidence: Array) -> Array:
+    return np.sign(evidence) * _INDEPENDENT_EVIDENCE * np.log1p(np.abs(evidence) / _INDEPENDENT_EVIDENCE)
+
+
+def _log_pose_share(hypothesis: Hypothesis) -> float:
+    """The share of all poses that fit as well, by Laplace's approximation."""
+    all_poses = max(hypothesis.centre[2], hypothesis.model.diameter / 2) ** 3 * _LOG_DISTANCE_RANGE * _ROTATIONS
+    return float(3 * np.log(2 * np.pi) - 0.5 * np.linalg.slogdet(hypothesis.information)[1] - np.log(all_poses))

@@ -1,0 +1,109 @@
+"""Finding learned objects in single images."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from bayes3d_ros.errors import InputError
+from bayes3d_ros.features.window import FULL_DETAIL, Window
+from bayes3d_ros.geometry.camera import Camera
+from bayes3d_ros.geometry.image import checked_image
+from bayes3d_ros.geometry.pose import Array
+from bayes3d_ros.model.model import Model
+from bayes3d_ros.recognition.decision import Instance, are_rivals, is_same_pose, weigh
+from bayes3d_ros.recognition.detection import Detection
+from bayes3d_ros.recognition.hypothesis import Hypothesis
+from bayes3d_ros.recognition.keypoint_proposals import KeypointProposer
+from bayes3d_ros.recognition.looking import find_features, overview
+from bayes3d_ros.recognition.refinement import FROM_ROUGH, refine
+from bayes3d_ros.recognition.reporting import to_detection
+from bayes3d_ros.recognition.uncertainty import centre_covariance
+
+# Low enough to report look-alikes that split the probability; `_MIN_PRESENCE` keeps phantoms out.
+DEFAULT_MIN_SCORE = 0.25
+_MIN_PRESENCE = 0.95
+_WORTH_A_CLOSER_LOOK = -12.0  # log odds
+_BEYOND_DOUBT = 60.0
+_PRECISE, _USABLE = 0.006, 0.06  # standard deviations of the position, in diameters
+_MOST_REFINED = 12
+
+
+class Recognizer:
+    """Recognises a fixed set of models. `priors` weighs classes by name; the others weigh 1, and 0 rules one out."""
+
+    def __init__(
+        self, models: Iterable[Model], priors: Mapping[str, float] | None = None, min_score: float = DEFAULT_MIN_SCORE
+    ) -> None:
+        models = list(models)
+        self.models = {model.name: model for model in models}
+        if len(self.models) < len(models):
+            raise InputError("two models have the same name; give each its own with learn(views, name=...)")
+        if not 0 <= min_score <= 1:
+            raise InputError(f"the minimum score must be between 0 and 1, not {min_score}")
+        self.min_score = min_score
+        self._log_priors = _log_priors(list(self.models), priors or {})
+        sought = [model for model in models if model.name in self._log_priors]
+        textured = [model for model in sought if len(model.components.get("keypoint", ()))]
+        self._keypoints = KeypointProposer(textured) if textured else None
+
+    def recognize(self, image: Array, camera: Camera) -> list[Detection]:
+        """Every instance in a grey or BGR image, the best supported first."""
+        counts: Counter[str] = Counter()
+        detections = []
+        for instance in self.search(checked_image(image, camera), camera):
+            detections.append(to_detection(instance, counts[instance.leader.model.name]))
+            counts[instance.leader.model.name] += 1
+        return detections
+
+    def search(self, image: Array, camera: Camera) -> list[Instance]:
+        """The instances worth reporting in a checked image."""
+        instances = []
+        for instance in weigh(self._hypotheses(image, camera), self._log_priors):
+            if instance.log_odds > _BEYOND_DOUBT and _spread(instance.leader) < _PRECISE:
+                instances.append(instance)
+            elif instance.log_odds > _WORTH_A_CLOSER_LOOK:
+                instances += self.look_closer(image, camera, [(h.model, h.pose) for h in instance.readings])[:1]
+        return self.reportable(instances)
+
+    def look_closer(
+        self, image: Array, camera: Camera, readings: Sequence[tuple[Model, Array]], detail: float = FULL_DETAIL
+    ) -> list[Instance]:
+        """Weigh rival models and poses on the features around the first."""
+        window = Window.around_box(image, camera, readings[0][0].box, readings[0][1], detail)
+        features = find_features(window, (kind for model, _ in readings for kind in model.components))
+        return weigh((refine(model, features, pose, FROM_ROUGH) for model, pose in readings), self._log_priors)
+
+    def reportable(self, instances: Iterable[Instance]) -> list[Instance]:
+        """Those that are probable, well located, and not a stronger one over again."""
+        kept: list[Instance] = []
+        for instance in sorted(instances, key=lambda instance: -instance.log_odds):
+            probable = instance.presence >= _MIN_PRESENCE and instance.presence * instance.shares[0] >= self.min_score
+            if probable and _spread(instance.leader) < _USABLE:
+                if not any(are_rivals(instance.leader, other.leader) for other in kept):
+                    kept.append(instance)
+        return kept
+
+    def _hypotheses(self, image: Array, camera: Camera) -> list[Hypothesis]:
+        hypotheses: list[Hypothesis] = []
+        if self._keypoints:
+            features = find_features(overview(image, camera), ["keypoint"])
+            for proposal in self._keypoints.propose(features["keypoint"]):
+                known = any(is_same_pose(h, proposal.model.name, proposal.pose) for h in hypotheses)
+                if not known and len(hypotheses) < _MOST_REFINED:
+                    hypotheses.append(refine(proposal.model, features, proposal.pose))
+        return hypotheses
+
+
+def _spread(hypothesis: Hypothesis) -> float:
+    return float(np.sqrt(np.trace(centre_covariance(hypothesis)[:3, :3])) / hypothesis.model.diameter)
+
+
+def _log_priors(names: Sequence[str], priors: Mapping[str, float]) -> dict[str, float]:
+    for name, prior in priors.items():
+        if name not in names:
+            raise InputError(f"a prior names {name!r}, which is not among the models: {', '.join(names)}")
+        if not 0 <= prior < np.inf:
+            raise InputError(f"the prior of {name!r} must be zero or more, not {prior}")
+    weights = {name: priors.get(name, 1.0) for name in names}
+    return {name: float(np.log(weight / sum(weights.values()))) for name, weight in weights.items() if weight}

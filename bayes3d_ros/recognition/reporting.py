@@ -1,0 +1,37 @@
+"""From a decided instance to the detection that users see."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayes3d_ros.geometry.pose import Array
+from bayes3d_ros.model.symmetry import equivalent_poses
+from bayes3d_ros.recognition.decision import Instance
+from bayes3d_ros.recognition.detection import Detection
+from bayes3d_ros.recognition.hypothesis import Hypothesis
+from bayes3d_ros.recognition.uncertainty import pose_covariance
+
+_PLAUSIBLE = 0.01
+
+
+def to_detection(instance: Instance, number: int, near: Array | None = None) -> Detection:
+    """Of a symmetric object's equivalent poses, the one nearest to `near`, or to the camera's axes, is given."""
+    best, *others = (
+        _reading(hypothesis, float(share * instance.presence), number, np.eye(4) if near is None else near)
+        for hypothesis, share in zip(instance.readings, instance.shares, strict=True)
+        if share >= _PLAUSIBLE or hypothesis is instance.leader
+    )
+    return replace(best, alternatives=tuple(others))
+
+
+def _reading(hypothesis: Hypothesis, score: float, number: int, near: Array) -> Detection:
+    poses = equivalent_poses(hypothesis.model, hypothesis.pose, near)
+    return Detection(
+        hypothesis.model.name,
+        score,
+        poses[0],
+        pose_covariance(hypothesis, poses[0]),
+        equivalent_poses=poses[1:],
+        support=hypothesis.support,
+        instance=number,
+    )
