@@ -38,7 +38,7 @@ def coverage_chart(model: Model) -> str:
     most = max(expected.max(), 1e-9)
     cameras = unit(camera_positions(model) - model.centre)
     parts = []
-    for side, middle, title in ((1, 125, "from above (+z)"), (-1, 375, "from below (-z)")):
+    for side, middle, title in ((1, 125, "seen from +z"), (-1, 375, "seen from -z")):
         here = side * directions[:, 2] > 0
         parts.append(f'<g transform="translate({middle} 120)"><circle class="disc" r="{_RADIUS + 4}"/>')
         for (x, y), count in zip(_flattened(directions[here], side), expected[here], strict=True):

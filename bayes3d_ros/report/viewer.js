@@ -4,6 +4,7 @@
 const FLOATS_PER_COMPONENT = 18;
 const SMALLEST_RADIUS = 1.3; // pixels, so that the sharpest components still show
 const CAMERA_DISTANCE = 0.75; // diameters, for the furthest camera
+const AXES = [[1, 0, 0], [0, 1, 0], [0, 0, 1]];
 
 const scene = JSON.parse(document.getElementById("scene").textContent);
 const canvas = document.getElementById("mixture");
@@ -30,16 +31,22 @@ const kinds = Object.entries(scene.kinds).map(([name, text]) => {
 });
 const eyes = scene.cameras.map((pose) => centred(column(pose, 3)));
 const eyeScale = (CAMERA_DISTANCE * scene.diameter) / Math.max(...eyes.map((eye) => Math.hypot(...eye)));
-const meanHeight = eyes.reduce((sum, eye) => sum + eye[2], 0);
-const view = { azimuth: -1, elevation: meanHeight < 0 ? -0.5 : 0.5, zoom: 1 };
+
+// The view turns about the axis that the scan treated as up: cameras stand above the object, and mostly upright.
+const upness = AXES.map((_, i) => scene.cameras.reduce((sum, pose) => sum - pose[i][1] - pose[i][2], 0));
+const upIndex = upness.reduce((best, value, i) => (Math.abs(value) > Math.abs(upness[best]) ? i : best), 2);
+const signed = (axis) => axis.map((value) => (upness[upIndex] < 0 ? -value : value));
+const level = [AXES[(upIndex + 1) % 3], signed(AXES[(upIndex + 2) % 3]), signed(AXES[upIndex])];
+const inObjectFrame = (vector, scale) => AXES.map((_, i) => scale * dot(column(level, i), vector));
+const view = { azimuth: -1, elevation: 0.5, zoom: 1 };
 
 function screenAxes() {
   const [cosA, sinA, cosE, sinE] = [view.azimuth, view.elevation].flatMap((angle) => [Math.cos(angle), Math.sin(angle)]);
   const scale = (view.zoom * Math.min(canvas.clientWidth, canvas.clientHeight)) / (1.7 * scene.diameter);
   return {
-    right: [-sinA, cosA, 0].map((value) => scale * value),
-    down: [sinE * cosA, sinE * sinA, -cosE].map((value) => scale * value),
-    towards: [cosE * cosA, cosE * sinA, sinE],
+    right: inObjectFrame([-sinA, cosA, 0], scale),
+    down: inObjectFrame([sinE * cosA, sinE * sinA, -cosE], scale),
+    towards: inObjectFrame([cosE * cosA, cosE * sinA, sinE], 1),
   };
 }
 
@@ -78,7 +85,7 @@ function drawBoxAndFrame(axes) {
   });
   const origin = centred([0, 0, 0]);
   ["#ff5252", "#4cd964", "#4d9fff"].forEach((colour, axis) => {
-    drawLine(axes, [origin, along(origin, [0, 1, 2].map((i) => +(i === axis)), 0.3 * scene.diameter)], colour, 2.5);
+    drawLine(axes, [origin, along(origin, AXES[axis], 0.3 * scene.diameter)], colour, 2.5);
   });
 }
 
