@@ -54,3 +54,10 @@ def table_texture(seed: int, side: int = 1200) -> Array:
     marks = cv2.resize(print_texture(random, side // 2, side // 2, 1.5), (side, side), interpolation=cv2.INTER_CUBIC)
     wood = np.array([95, 125, 155], np.float32) + 10 * clouds(random, side, side, 6)
     return np.clip(0.6 * wood + 0.4 * marks, 0, 255).astype(np.uint8)
+
+
+def wood_texture(seed: int = 0, side: int = 1024) -> Array:
+    """A wooden bench top, with a faint grain."""
+    random = np.random.default_rng([seed, 11])
+    grain = sum(cv2.resize(clouds(random, side // 16, side, size), (side, side)) for size in (3, 12, 40))
+    return np.clip(np.array([92, 122, 150]) * (1 + 0.035 * np.atleast_3d(grain)), 0, 255).astype(np.uint8)
