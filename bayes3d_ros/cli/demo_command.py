@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from bayes3d_ros import Recognizer, learn
 from bayes3d_ros.cli.progress import ProgressBar
-from bayes3d_ros.cli.recognizing import write_picture
+from bayes3d_ros.cli.writing import write_picture, write_result
 from bayes3d_ros.errors import Bayes3dError
 from bayes3d_ros.model.store import ModelStore
 from bayes3d_ros.report.drawing import draw_detections
@@ -66,4 +66,4 @@ def _learn(mesh: Mesh, number: int, store: ModelStore, options: Namespace) -> No
         model = replace(learn(views, name=mesh.name, progress=progress), object_id=number)
     print(f"Learned {mesh.name} from {len(views)} views in {time.perf_counter() - began:.1f} s.", flush=True)
     model.save(store.path(mesh.name), replace=True)
-    (options.out / f"{mesh.name}.html").write_bytes(model_page(model))
+    write_result(options.out / f"{mesh.name}.html", model_page(model))

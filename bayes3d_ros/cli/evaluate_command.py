@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 
 from bayes3d_ros.cli.reading import source_of
 from bayes3d_ros.cli.recognizing import recognized, recognizer_of
+from bayes3d_ros.cli.writing import write_result
 from bayes3d_ros.errors import InputError
-from bayes3d_ros.model.atomic import atomic_write
 from bayes3d_ros.model.model import Model
 from bayes3d_ros.report.evaluation import UNKNOWN, Evaluation, Truth
 from bayes3d_ros.report.records import BOP_HEADER, bop_rows
@@ -23,6 +23,8 @@ def run(options: Namespace) -> None:
     if source.recentre:
         raise InputError(f"{options.source} does not say where the object is; for a bag, give --object-frame")
     names = TrueNames(options.truth, recognizer.models)
+    if options.bop_csv and not 0 < len(names.ids) == len(set(names.ids.values())):
+        raise InputError("--bop-csv needs a BOP id of its own for each object: give --truth NAME=ID")
     evaluation, rows, without_truth = Evaluation(recognizer.models), [], 0
     for frame, detections, seconds in recognized(source, recognizer, options):
         rows.append((frame.index, detections, seconds))
@@ -35,13 +37,10 @@ def run(options: Namespace) -> None:
             ]
             evaluation.add(detections, truths, seconds)
     if options.bop_csv:
-        if not names.ids:
-            raise InputError("--bop-csv needs each object's BOP id: give --truth NAME=ID")
         folder = options.source.resolve().name
         scene = int(folder) if folder.isdecimal() else 0
-        with atomic_write(options.bop_csv) as stream:
-            lines = (bop_rows(scene, index, found, names.ids, seconds) for index, found, seconds in rows)
-            stream.write("".join([BOP_HEADER, *lines]).encode())
+        lines = (bop_rows(scene, index, found, names.ids, seconds) for index, found, seconds in rows)
+        write_result(options.bop_csv, "".join([BOP_HEADER, *lines]).encode())
     elif not evaluation.seconds:
         raise InputError(f"{options.source} has no true poses; `bayes3d recognize` works without them")
     if without_truth:

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from bayes3d_ros.model.atomic import atomic_write
+from bayes3d_ros.cli.writing import write_result
 from bayes3d_ros.model.store import ModelStore
 from bayes3d_ros.report.page import model_page
 from bayes3d_ros.report.point_cloud import model_ply
@@ -16,6 +16,5 @@ def run(options: Namespace) -> None:
     print(model_text(model))
     for path, make in ((options.out or Path(f"{model.name}.html"), model_page), (options.ply, model_ply)):
         if path:
-            with atomic_write(path) as stream:
-                stream.write(make(model))
+            write_result(path, make(model))
             print(f"Wrote {path}")

@@ -5,14 +5,11 @@ import re
 import time
 from argparse import Namespace
 from collections.abc import Iterator
-from pathlib import Path
-
-import cv2
 
 from bayes3d_ros.cli.progress import ProgressBar
 from bayes3d_ros.cli.reading import read_ahead
+from bayes3d_ros.cli.writing import write_picture
 from bayes3d_ros.errors import InputError
-from bayes3d_ros.geometry.pose import Array
 from bayes3d_ros.model.store import ModelStore
 from bayes3d_ros.recognition.detection import Detection
 from bayes3d_ros.recognition.recognizer import DEFAULT_MIN_SCORE, Recognizer
@@ -53,12 +50,6 @@ def recognized(
                 write_picture(options.draw / _picture_name(frame.label), picture)
             progress("images", done, source.frame_count)
             yield frame, detections, seconds
-
-
-def write_picture(path: Path, picture: Array) -> None:
-    """Write a JPEG file, and any folder that it needs."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(cv2.imencode(".jpg", picture)[1].tobytes())
 
 
 def _picture_name(label: str) -> str:
