@@ -14,9 +14,10 @@ from bayes3d_ros.learning.camera_motion import CameraMotion
 
 # Image motion as a share of the diagonal: 3 and 0.4 pixels at 640x480.
 _MAX_SMEAR, _STILL_SMEAR = 0.00375, 0.0005
-_STOP_SPACING = np.radians(4)  # a stop is deliberate, so it need only differ from the others
+STOP_SPACING = np.radians(4)  # a stop is deliberate, so it need only differ from the others
 _USUAL_DISTANCE = 0.5  # metres to the object, until the optical axes show it
-_MIN_SHARPNESS, _MIN_RELATIVE_SHARPNESS = 0.3, 0.7
+# Sharp photographs score 0.34 to 0.64; the same blurred by a Gaussian of 3 pixels, 0.11 to 0.20.
+_MIN_SHARPNESS, _MIN_RELATIVE_SHARPNESS = 0.22, 0.65
 
 
 class Skip(Enum):
@@ -25,7 +26,7 @@ class Skip(Enum):
     FULL = "the scan has all its views"
     MOVING = "the camera is moving too fast"
     SEEN = "this direction already has a view"
-    BLURRED = "the image is blurred"
+    BLURRED = "the image is blurred or blank"
 
 
 class Convergence:
@@ -63,7 +64,7 @@ class ViewSelector:
     def __init__(self, views: int = 50, spacing: float | None = None) -> None:
         self._views = views
         self._moving_spacing = spacing or 0.9 * 2 * np.pi / max(views, 8)
-        self._stop_spacing = spacing or min(_STOP_SPACING, self._moving_spacing)
+        self._stop_spacing = spacing or min(STOP_SPACING, self._moving_spacing)
         self._convergence = Convergence()
         self._eyes: list[Array] = []
         self._sharpness: list[float] = []
@@ -131,19 +132,3 @@ def sharpness(image: Array) -> float:
         steep, flattened = (cv2.norm(np.square(cv2.filter2D(each, -1, step))) for each in (fine, coarse))
         shares.append(1 - np.sqrt(flattened / steep) if steep else 0.0)
     return float(min(shares))
-
-
-def spread_views(poses: Array, count: int) -> list[int]:
-    """The positions, in order, of `count` poses (n, 4, 4) whose viewing directions are furthest apart."""
-    if len(poses) <= count:
-        return list(range(len(poses)))
-    convergence = Convergence()
-    for pose in poses:
-        convergence.add(pose)
-    directions = unit(invert(poses)[:, :3, 3] - convergence.seen_from(poses[0])[0])
-    closeness, chosen = np.full(len(poses), -1.0), []
-    for _ in range(count):
-        chosen.append(int(closeness.argmin()))
-        closeness = np.maximum(closeness, directions @ directions[chosen[-1]])
-        closeness[chosen[-1]] = np.inf
-    return sorted(chosen)

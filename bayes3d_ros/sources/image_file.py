@@ -37,6 +37,12 @@ def decode_image_bytes(data: bytes) -> Array:
     return standard_image(image)
 
 
+def is_image(path: Path) -> bool:
+    """Whether a file is named as an image, or starts as a JPEG or PNG does."""
+    with path.open("rb") as file:
+        return path.suffix.lower() in IMAGE_SUFFIXES or file.read(4).startswith((b"\xff\xd8\xff", b"\x89PNG"))
+
+
 def read_image(path: Path) -> Array:
     """A standard image from a file."""
     with reading(path):

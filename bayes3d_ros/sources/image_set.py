@@ -12,12 +12,13 @@ from bayes3d_ros.geometry.camera import Camera
 from bayes3d_ros.geometry.image import checked_image
 from bayes3d_ros.geometry.pose import Array
 from bayes3d_ros.geometry.view import View
-from bayes3d_ros.learning.view_selection import spread_views
+from bayes3d_ros.learning.view_spacing import spread_views
 from bayes3d_ros.sources.image_file import read_image
-from bayes3d_ros.sources.source import Frame, Source, SourceOptions, TruePose
+from bayes3d_ros.sources.source import ASSUMED_FRAME_RATE, Frame, Source, SourceOptions, TruePose
 from bayes3d_ros.sources.text import reading
 
-ASSUMED_FRAME_RATE = 30.0
+# Some formats leave the size to the image; they give a function of its width and height.
+CameraForImage = Camera | Callable[[int, int], Camera]
 
 _log = logging.getLogger(__name__)
 
@@ -28,8 +29,7 @@ class ImageEntry:
 
     path: Path
     label: str
-    # Some formats leave the size to the image; they give a function of its width and height.
-    camera: Camera | Callable[[int, int], Camera]
+    camera: CameraForImage
     truth: tuple[TruePose, ...] | None = None
     world_from_camera: Array | None = None
     index: int | None = None
@@ -45,12 +45,22 @@ class ImageEntry:
 class ImageSet(Source):
     """Image files, with or without poses."""
 
-    def __init__(self, kind: str, entries: Sequence[ImageEntry], options: SourceOptions) -> None:
+    def __init__(
+        self,
+        kind: str,
+        entries: Sequence[ImageEntry],
+        options: SourceOptions,
+        metric: bool = True,
+        pose_problem: InputError | None = None,
+    ) -> None:
+        """`pose_problem` is why a file of poses could not be used. It stops learning, but not recognition."""
         self.kind, self.frame_count = kind, len(entries)
-        self._entries, self._options = entries, options
+        self._entries, self._options, self._metric, self._pose_problem = entries, options, metric, pose_problem
 
     def frames(self) -> Iterator[Frame]:
         """Every usable image. An unusable one raises only at the end, so that it costs no other's result."""
+        if self._pose_problem:
+            _log.warning("going on without poses: %s", self._pose_problem)
         failures = []
         for position, entry in enumerate(self._entries):
             try:
@@ -66,12 +76,16 @@ class ImageSet(Source):
             raise InputError(failures[0] + more)
 
     def views(self) -> Iterator[View]:
+        if self._pose_problem:
+            raise self._pose_problem
+        if not self._metric:
+            _log.warning("a %s has no unit of length; its numbers are taken as metres", self.kind)
         posed = self._posed_entries()
         if posed:
             chosen = [posed[i] for i in spread_views(np.array([pose for _, pose in posed]), self._options.views)]
             yield from (View(*entry.load(), pose) for entry, pose in chosen)
         else:
-            yield from (View(*self._entries[i].load(), None) for i in evenly(self.frame_count, self._options.views))
+            yield from (View(*self._entries[i].load(), None) for i in _evenly(self.frame_count, self._options.views))
         if (available := len(posed) or self.frame_count) > self._options.views:
             _log.warning("used %d of %d images; --views sets how many", self._options.views, available)
 
@@ -88,6 +102,6 @@ class ImageSet(Source):
         return posed
 
 
-def evenly(total: int, count: int) -> list[int]:
+def _evenly(total: int, count: int) -> list[int]:
     """At most `count` evenly spaced positions among `total`."""
     return np.linspace(0, total - 1, min(total, count)).round().astype(int).tolist()

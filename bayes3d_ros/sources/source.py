@@ -10,6 +10,8 @@ from bayes3d_ros.geometry.camera import Camera
 from bayes3d_ros.geometry.pose import Array
 from bayes3d_ros.geometry.view import MAX_VIEWS, View
 
+ASSUMED_FRAME_RATE = 30.0  # gives stamps to images that have none
+
 
 @dataclass(frozen=True)
 class SourceOptions:
