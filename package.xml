@@ -33,6 +33,7 @@
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>ros2bag</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>ros2service</exec_depend>
   <exec_depend>rviz2</exec_depend>
 
   <test_depend>python3-hypothesis</test_depend>

@@ -1,0 +1,122 @@
+"""Joins each image with its CameraInfo and its transform, and says what is missing."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+
+from rclpy.node import Node
+from rclpy.time import Time
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+
+from bayes3d_ros.geometry.pose import Array, invert
+from bayes3d_ros.learning.camera_motion import CameraMotion, camera_motion
+from bayes3d_ros.nodes.health import Health
+from bayes3d_ros.nodes.matching_subscription import MatchingSubscription
+from bayes3d_ros.nodes.settings import CommonSettings
+from bayes3d_ros.nodes.shot import Shot
+from bayes3d_ros.nodes.transforms import Transforms
+from bayes3d_ros.sources.bag.transform_tree import JUMP_SECONDS
+from bayes3d_ros.sources.camera_info import is_rectified_topic
+
+_SILENT_SECONDS = 3.0
+_OWN_INFO_SECONDS = 0.1  # how long an image waits for the CameraInfo with its own stamp
+_MAX_WAITING = 64
+
+
+class CameraFeed:
+    """Calls `on_shot`, in order, for each image that has a calibration and a pose in the frame `reference()`."""
+
+    def __init__(
+        self,
+        node: Node,
+        health: Health,
+        settings: Callable[[], CommonSettings],
+        reference: Callable[[], str],
+        on_shot: Callable[[Shot], None],
+    ) -> None:
+        self._health, self._settings, self._reference, self._on_shot = health, settings, reference, on_shot
+        self.transforms = Transforms(node, self._release)
+        self.last: Shot | None = None
+        self.count = 0
+        self._started = time.monotonic()
+        self._waiting: deque[Shot] = deque()
+        self._infos: deque[CameraInfo] = deque(maxlen=_MAX_WAITING)
+        self._info_has_image_stamps = True  # until an image has waited in vain
+        kind, topic = Image, "image"
+        if settings().image_transport == "compressed":
+            kind, topic = CompressedImage, node.resolve_topic_name(topic).removesuffix("/compressed") + "/compressed"
+        self._info_topic = MatchingSubscription(node, CameraInfo, "camera_info", self._on_info, latched=True)
+        self._image_topic = MatchingSubscription(node, kind, topic, self._on_image, latched=False)
+
+    def check(self) -> None:
+        """To be called several times a second."""
+        self._info_topic.follow_publishers()
+        self._image_topic.follow_publishers()
+        self._release()
+        now = time.monotonic()
+        no_image = now - (self.last.received if self.last else self._started) > _SILENT_SECONDS
+        no_info = not self._infos and now - self._started > _SILENT_SECONDS
+        self._health.warn("image topic", self._image_topic.silence() if no_image else "")
+        self._health.warn("info topic", self._info_topic.silence() if no_info else "")
+
+    def motion(self, shot: Shot) -> CameraMotion:
+        """How the camera moved in the shot's reference frame."""
+
+        def pose_at(seconds: float) -> Array | None:
+            pose = self.transforms.pose(shot.reference, shot.frame, Time(nanoseconds=max(round(seconds * 1e9), 0)))
+            return None if pose is None else invert(pose @ shot.frame_from_camera)
+
+        stamps = self.transforms.sample_stamps(shot.reference, shot.frame)
+        return camera_motion(shot.stamp, invert(shot.reference_from_camera), pose_at, stamps)
+
+    def _on_info(self, info: CameraInfo) -> None:
+        self._infos.appendleft(info)
+        self._release()
+
+    def _on_image(self, message: Image | CompressedImage) -> None:
+        topic = self._image_topic.topic
+        shot = Shot(message, topic, self._settings().rectified or is_rectified_topic(topic), time.monotonic())
+        if self.last and shot.stamp < self.last.stamp - JUMP_SECONDS:
+            self._waiting.clear()
+        self.last, self.count = shot, self.count + 1
+        self._waiting.append(shot)
+        self._release()
+
+    def _release(self) -> None:
+        while self._waiting:
+            shot = self._waiting[0]
+            waited = time.monotonic() - shot.received
+            overdue = waited > self._settings().tf_timeout or len(self._waiting) > _MAX_WAITING
+            if self._find_info(shot, waited) and self._find_pose(shot):
+                self._health.warn("transform", "")
+                self._on_shot(self._waiting.popleft())
+            elif overdue or self._is_before_tf(shot):
+                self._give_up(self._waiting.popleft(), overdue)
+            else:
+                return
+
+    def _find_info(self, shot: Shot, waited: float) -> bool:
+        """A zooming camera's CameraInfo changes with each image, so the one with the image's stamp is preferred."""
+        if shot.info is None and self._infos:
+            stamp = shot.message.header.stamp
+            shot.info = next((info for info in self._infos if info.header.stamp == stamp), None)
+            if shot.info is None and (waited > _OWN_INFO_SECONDS or not self._info_has_image_stamps):
+                shot.info, self._info_has_image_stamps = self._infos[0], False
+        return shot.info is not None
+
+    def _find_pose(self, shot: Shot) -> bool:
+        shot.reference = self._reference()
+        if shot.reference in ("", shot.frame):
+            return True
+        stamp = Time.from_msg(shot.message.header.stamp)
+        shot.reference_from_frame = self.transforms.pose(shot.reference, shot.frame, stamp)
+        return shot.reference_from_frame is not None
+
+    def _is_before_tf(self, shot: Shot) -> bool:
+        """An image from just before TF began will never have a pose, and must not hold up the later ones."""
+        newest = self.transforms.newest(shot.reference, shot.frame) if shot.reference else None
+        return newest is not None and shot.stamp < newest < shot.stamp + JUMP_SECONDS
+
+    def _give_up(self, shot: Shot, overdue: bool) -> None:
+        if overdue and shot.info is not None:
+            self._health.warn("transform", self.transforms.why_unknown(shot.reference, shot.frame, shot.stamp))
