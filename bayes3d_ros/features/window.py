@@ -21,6 +21,7 @@ class Window:
     """A working image, and how its pixels map to the camera's."""
 
     image: Array
+    whole: Array  # the camera's image
     camera: Camera
     origin: Array  # (2,) the camera's pixel at the top left of the crop
     scale: Array  # (2,) working pixels per camera pixel
@@ -35,7 +36,7 @@ class Window:
         width, height = np.maximum(np.round((high - low) * scale), _MIN_SIDE).astype(int).tolist()
         crop = image[low[1] : high[1], low[0] : high[0]]
         resized = cv2.resize(crop, (width, height), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
-        return cls(resized, camera, low, np.array([width, height]) / (high - low))
+        return cls(resized, image, camera, low, np.array([width, height]) / (high - low))
 
     @classmethod
     def around_box(cls, image: Array, camera: Camera, box: Array, pose: Array, detail: float = FULL_DETAIL) -> "Window":

@@ -6,6 +6,7 @@ import numpy as np
 
 from bayes3d_ros.geometry.pose import Array, unit
 from bayes3d_ros.learning.sample import Sample
+from bayes3d_ros.model import edge_marks
 from bayes3d_ros.model.components import Components
 from bayes3d_ros.model.marks import SHARPNESS, log_mark_ratio, stored_descriptor, unit_descriptor
 
@@ -31,14 +32,13 @@ def update_marks(
     if sample.features.kind == "corner":
         return components, marks
     support = np.bincount(sample.component, responsibility, len(components)) + 1e-12
-    log_size = sample.sum_by_component(responsibility, np.log(sample.features.size[sample.feature] * sample.depth))
-    descriptor = sample.sum_by_component(responsibility, sample.features.descriptor[sample.feature])
-    new = replace(
-        components,
-        tangent=_tangents(components, sample, responsibility, support),
-        size=np.exp(log_size / support),
-        descriptor=stored_descriptor(unit(descriptor)),
-    )
+    new = replace(components, tangent=_tangents(components, sample, responsibility, support))
+    if sample.features.kind == "edge":
+        new = replace(new, descriptor=_side_colours(components, sample, responsibility))
+    else:
+        log_size = sample.sum_by_component(responsibility, np.log(sample.features.size[sample.feature] * sample.depth))
+        descriptor = sample.sum_by_component(responsibility, sample.features.descriptor[sample.feature])
+        new = replace(new, size=np.exp(log_size / support), descriptor=stored_descriptor(unit(descriptor)))
     new_marks = pair_marks(new, sample)
     better = (sample.sum_by_component(responsibility, new_marks - marks) > 0) & (support > 1e-3)
     return components.updated(new, better), np.where(better[sample.component], new_marks, marks)
@@ -60,6 +60,19 @@ def with_commonness(components: Components, sample: Sample) -> Components:
         fit[own_row[here] - start, own_column[here]] = 0
         commonness[start : start + _CHUNK] = np.log(fit.mean(1) + 1)
     return replace(components, commonness=commonness)
+
+
+def _side_colours(components: Components, sample: Sample, responsibility: Array) -> Array:
+    """Edge descriptors with each side's colour averaged over the elements that show it."""
+    stored = components.descriptor
+    tangent = np.einsum("pij,pj->pi", sample.jacobian, components.tangent[sample.component])
+    cosine = np.einsum("pi,pi->p", tangent, sample.features.tangent[sample.feature])
+    seen = edge_marks.aligned(sample.features.descriptor[sample.feature], cosine)
+    ratio = edge_marks.side_ratios(seen, stored[sample.component])
+    shows = (ratio / (1 + ratio))[..., None]
+    total = sample.sum_by_component(responsibility, shows * edge_marks.side_colours(seen))
+    mean = (total + 0.1 * edge_marks.side_colours(stored)) / (sample.sum_by_component(responsibility, shows) + 0.1)
+    return edge_marks.edge_descriptor(mean, edge_marks.side_trust(stored), stored[:, 1] > 0)
 
 
 def _tangents(components: Components, sample: Sample, responsibility: Array, support: Array) -> Array:

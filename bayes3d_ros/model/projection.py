@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayes3d_ros.features.edges import SPACING
 from bayes3d_ros.features.features import Features
 from bayes3d_ros.features.keypoints import SMALLEST_SIZE
 from bayes3d_ros.geometry.pose import Array, transform, unit
@@ -80,6 +81,8 @@ def detectability(position: Array, size: Array, features: Features) -> Array:
     inside = (x > low[0]) & (x < high[0]) & (y > low[1]) & (y < high[1])
     if features.kind == "keypoint":
         return inside * np.clip(2 * (size / (SMALLEST_SIZE * features.pixel) - 0.9), 0, 1)
+    if features.kind == "edge":
+        return inside * size / (SPACING * features.pixel)
     return inside * 1.0
 
 

@@ -67,14 +67,21 @@ class _Pairing:
         self._log_gain, self._covariance = pairs.log_gain[useful], covariance[useful]
         self._points = components.mean[projection.rows[self._projected]] - model.centre
         self._seen = features.position[self._feature]
+        normal = features.tangent[self._feature, ::-1] * [1, -1]
+        self._across = normal[:, :, None] * normal[:, None, :] if features.kind == "edge" else None
         self._anchor = None if model.anchor is None else model.anchor - model.centre
         self._jacobian = pose_jacobian(self._points, pose @ make_pose(np.eye(3), model.centre), self._anchor)
 
     def assign(self, centred: Array, blur: float) -> Assignment:
-        precision, log_peak = invert_2x2(self._covariance + (blur * self._features.pixel) ** 2 * np.eye(2))
+        covariance = self._covariance + (blur * self._features.pixel) ** 2 * np.eye(2)
+        precision, log_peak = invert_2x2(covariance)
         residual = self._seen - project_points(self._points, centred, self._anchor)[0]
         log_ratio = self._log_gain + log_gaussian(residual, precision, log_peak)
         responsibility = assign(log_ratio, self._feature, len(self._features))[0]
+        if self._across is not None:
+            # Where an element lies along its contour is an accident of sampling, and must not hold the pose back.
+            variance = np.einsum("pij,pij->p", self._across, covariance)
+            precision = self._across / variance[:, None, None]
         return Assignment(
             self._features,
             self._projection,
