@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayes3d_ros.geometry.pose import Array, make_pose, perturb, pose_difference, transform, unit
+from bayes3d_ros.geometry.pose import Array, box_corners, make_pose, perturb, pose_difference, transform, unit
 from bayes3d_ros.model.model import Model
 from bayes3d_ros.recognition.detection import Detection
 
@@ -107,7 +107,7 @@ class Evaluation:
 def _points_and_diameter(model: Model) -> tuple[Array, float]:
     """The component means stand in for a mesh."""
     points = np.concatenate([components.mean for components in model.components.values()])
-    points = points[:: len(points) // _MAX_POINTS + 1]
+    points = points[:: len(points) // _MAX_POINTS + 1] if len(points) > 1 else box_corners(model.box)
     return points, float(np.linalg.norm(points[:, None] - points, axis=-1).max())
 
 
