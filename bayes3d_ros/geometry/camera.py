@@ -9,7 +9,7 @@ from bayes3d_ros.errors import InputError
 from bayes3d_ros.geometry.pose import Array
 
 _COEFFICIENT_COUNTS = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
-_UNDISTORT_UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-4)
+_UNDISTORT_UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-7)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +33,12 @@ class Camera:
             raise InputError("the camera matrix's last row must be 0 0 1; is it transposed?")
         if min(self.width, self.height) <= 0:
             raise InputError(f"the camera's image size is {self.width}x{self.height}")
-        if not distortion.any():
-            distortion = np.zeros(0)
-        elif self.distortion_model not in _COEFFICIENT_COUNTS:
+        if len(distortion) and self.distortion_model not in _COEFFICIENT_COUNTS:
             known = ", ".join(_COEFFICIENT_COUNTS)
             raise InputError(f"unknown distortion model {self.distortion_model!r}; known: {known}")
-        elif len(distortion) not in _COEFFICIENT_COUNTS[self.distortion_model]:
+        if not distortion.any() and self.distortion_model != "equidistant":  # an ideal fisheye still bends lines
+            distortion = np.zeros(0)
+        if len(distortion) and len(distortion) not in _COEFFICIENT_COUNTS[self.distortion_model]:
             raise InputError(f"{self.distortion_model} cannot have {len(distortion)} coefficients")
         object.__setattr__(self, "matrix", matrix)
         object.__setattr__(self, "distortion", distortion)
@@ -55,14 +55,16 @@ class Camera:
 
     def normalize(self, pixels: Array) -> Array:
         """Where the rays of pixels (n, 2) meet the plane z = 1, with distortion removed."""
+        # The matrix is applied here, since OpenCV would ignore its skew.
+        distorted = (pixels - self.matrix[:2, 2]) @ np.linalg.inv(self.matrix[:2, :2]).T
         if not len(self.distortion) or not len(pixels):
-            return (pixels - self.matrix[:2, 2]) @ np.linalg.inv(self.matrix[:2, :2]).T
-        column = np.ascontiguousarray(pixels, float)[:, None]
+            return distorted
+        column = np.ascontiguousarray(distorted, float)[:, None]
         if self.distortion_model == "equidistant":
-            return cv2.fisheye.undistortPoints(column, self.matrix, self.distortion)[:, 0]
+            return cv2.fisheye.undistortPoints(column, np.eye(3), self.distortion)[:, 0]
         # OpenCV's default of five iterations leaves pixels of error in a wide lens's corners.
         undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
-        return undistort(column, self.matrix, self.distortion, R=None, P=None, criteria=_UNDISTORT_UNTIL)[:, 0]
+        return undistort(column, np.eye(3), self.distortion, R=None, P=None, criteria=_UNDISTORT_UNTIL)[:, 0]
 
     def project(self, points: Array) -> Array:
         """The pixels (n, 2) of points (n, 3) in the camera's frame."""
@@ -70,4 +72,5 @@ class Camera:
             return points[:, :2] / points[:, 2:] @ self.matrix[:2, :2].T + self.matrix[:2, 2]
         project = cv2.fisheye.projectPoints if self.distortion_model == "equidistant" else cv2.projectPoints
         column = np.ascontiguousarray(points, float)[:, None]
-        return project(column, np.zeros(3), np.zeros(3), self.matrix, self.distortion)[0][:, 0]
+        distorted = project(column, np.zeros(3), np.zeros(3), np.eye(3), self.distortion)[0][:, 0]
+        return distorted @ self.matrix[:2, :2].T + self.matrix[:2, 2]

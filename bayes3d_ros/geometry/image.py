@@ -13,7 +13,7 @@ MAX_PIXELS = 100_000_000
 def standard_image(image: Array) -> Array:
     """Bring an 8- or 16-bit grey, BGR or BGRA array to 8-bit grey (h, w) or BGR (h, w, 3)."""
     image = np.asarray(image)
-    if image.dtype not in (np.uint8, np.uint16):
+    if image.dtype.type not in (np.uint8, np.uint16):
         raise InputError(f"an image must hold 8- or 16-bit unsigned integers, not {image.dtype}")
     if image.ndim not in (2, 3) or image.shape[2:] not in ((), (1,), (3,), (4,)) or not image.size:
         raise InputError(f"an image must be grey, BGR or BGRA, but its shape is {image.shape}")
@@ -21,7 +21,7 @@ def standard_image(image: Array) -> Array:
         raise InputError(f"a {image.shape[1]}x{image.shape[0]} image is over the limit of {MAX_PIXELS:,} pixels")
     if image.ndim == 3:
         image = image[..., 0] if image.shape[2] == 1 else image[..., :3]
-    if image.dtype == np.uint16:
+    if image.dtype.type is np.uint16:
         # Sensors fill 8, 10, 12, 14 or all 16 of the bits.
         spare_bits = max(int(image.max()).bit_length() - 8, 0)
         image = (image >> (spare_bits + spare_bits % 2)).astype(np.uint8)

@@ -47,11 +47,10 @@ def read_camera_info(path: Path) -> SimpleNamespace:
         if not fields.keys() & {"distortion_coefficients", "d"}:
             raise InputError("the calibration lacks distortion_coefficients; write [] for a lens with no distortion")
         distortion, roi = _numbers(fields, "distortion_coefficients", "d"), fields.get("roi") or {}
-        unnamed_model = "rational_polynomial" if len(distortion) > 5 else "plumb_bob"
         return SimpleNamespace(
             width=int(width),
             height=int(height),
-            distortion_model=(fields.get("distortion_model") or unnamed_model).lower(),
+            distortion_model=fields.get("distortion_model", "").lower(),
             k=matrix,
             d=distortion,
             r=_numbers(fields, "rectification_matrix", "r", 9) or np.eye(3),

@@ -19,8 +19,7 @@ def camera_from_info(info: Any, image_shape: tuple[int, ...] | None = None, rect
     matrix = _field(info, "P").reshape(3, 4)[:, :3] if rectified else _field(info, "K").reshape(3, 3)
     if not matrix[:2, :2].any():
         raise InputError(f"CameraInfo's {name} is all zeros: the camera is not calibrated")
-    distortion = np.zeros(0) if rectified else _field(info, "D")
-    whole = Camera(matrix, int(info.width), int(info.height), distortion, info.distortion_model or "plumb_bob")
+    whole = Camera(matrix, int(info.width), int(info.height), *(() if rectified else _lens(info)))
     camera = _binned_window(whole, info, rectified)
     if image_shape is not None and tuple(image_shape[:2]) != (camera.height, camera.width):
         raise InputError(
@@ -53,6 +52,18 @@ def _field(info: Any, name: str) -> Array:
     return np.array(getattr(info, name if hasattr(info, name) else name.lower()), float)
 
 
+def _lens(info: Any) -> tuple[Array, str]:
+    """The coefficients and model, read as image_geometry reads them."""
+    coefficients, model = _field(info, "D"), info.distortion_model
+    if model in ("", "plumb_bob", "rational_polynomial"):  # one polynomial, of which drivers send more or less
+        return coefficients, "rational_polynomial" if len(coefficients) > 5 else "plumb_bob"
+    if model in ("equidistant", "none") and not coefficients.any():
+        return np.zeros(0), "plumb_bob"
+    if model == "equidistant" and not coefficients[4:].any():
+        return coefficients[:4], model
+    return coefficients, model
+
+
 def _binned_window(whole: Camera, info: Any, rectified: bool) -> Camera:
     """Apply the region of interest, which is given in unbinned raw pixels, and then the binning (REP 104)."""
     roi, binning = info.roi, np.maximum([info.binning_x, info.binning_y], 1)
@@ -70,7 +81,7 @@ def _binned_window(whole: Camera, info: Any, rectified: bool) -> Camera:
 
 def _rectified_window(info: Any, corner: Array, size: Array) -> tuple[Array, Array]:
     """Where a window of the raw image lies in the rectified one, as image_geometry's `rectifyRoi` finds it."""
-    raw = Camera(_field(info, "K"), info.width, info.height, _field(info, "D"), info.distortion_model or "plumb_bob")
+    raw = Camera(_field(info, "K"), info.width, info.height, *_lens(info))
     corners = raw.normalize((corner + size * np.array([[0, 0], [1, 0], [1, 1], [0, 1]])).astype(float))
     rays = np.c_[corners, np.ones(4)] @ (_field(info, "P").reshape(3, 4)[:, :3] @ _field(info, "R").reshape(3, 3)).T
     (left_a, top_a), (right_a, top_b), (right_b, bottom_a), (left_b, bottom_b) = (rays[:, :2] / rays[:, 2:]).round(6)

@@ -95,6 +95,7 @@ class ImageSet(Source):
         ids = sorted({true.object_id for e in self._entries for true in e.truth or () if true.object_id is not None})
         if (wanted is None and len(ids) > 1) or (wanted is not None and wanted not in ids):
             raise InputError(f"this {self.kind} has poses for the object ids {ids}; choose one with --object-id")
+        self.object_id = wanted if wanted is not None else next(iter(ids), None)
         posed = []
         for entry in self._entries:
             if instances := [true for true in entry.truth or () if wanted in (None, true.object_id)]:

@@ -63,7 +63,8 @@ def _open_folder(folder: Path, options: SourceOptions) -> Source | None:
 def _open_file(path: Path, options: SourceOptions) -> Source | None:
     name = path.name.lower()
     if is_model_file(path):
-        return StoredSource("model file", Model.load(path).views, recentre=False)
+        model = Model.load(path)
+        return StoredSource("model file", model.views, recentre=False, object_id=model.object_id)
     if bag_files(path):
         return _open_bag(path, options)
     if name == "metadata.yaml" and bag_files(path.parent):

@@ -58,6 +58,7 @@ class Source(ABC):
     kind: str  # such as "BOP scene"
     frame_count: int  # an upper bound, for progress bars
     recentre: bool = False  # whether learning should move the origin to the object's centre
+    object_id: int | None = None  # the BOP id of the object that the views show
 
     @abstractmethod
     def frames(self) -> Iterator[Frame]:

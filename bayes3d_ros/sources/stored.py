@@ -10,8 +10,8 @@ from bayes3d_ros.sources.source import ASSUMED_FRAME_RATE, Frame, Source, TruePo
 class StoredSource(Source):
     """Views that were chosen once already, so all of them are used."""
 
-    def __init__(self, kind: str, views: Sequence[View], recentre: bool) -> None:
-        self.kind, self.frame_count, self.recentre = kind, len(views), recentre
+    def __init__(self, kind: str, views: Sequence[View], recentre: bool, object_id: int | None = None) -> None:
+        self.kind, self.frame_count, self.recentre, self.object_id = kind, len(views), recentre, object_id
         self._views = views
 
     def frames(self) -> Iterator[Frame]:
@@ -19,7 +19,7 @@ class StoredSource(Source):
             pose = view.camera_from_object
             world_from_camera = None if pose is None else invert(pose)
             # Poses from TF are not in the object's frame, which learning has yet to choose.
-            truth = None if pose is None or self.recentre else (TruePose(pose),)
+            truth = None if pose is None or self.recentre else (TruePose(pose, self.object_id),)
             stamp = index / ASSUMED_FRAME_RATE
             yield Frame(f"{index:06d}", view.image, view.camera, stamp, index, world_from_camera, truth)
 

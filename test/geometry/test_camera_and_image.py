@@ -24,7 +24,7 @@ RAMP = np.arange(256, dtype=np.uint8).reshape(16, 16)
 @pytest.mark.parametrize("skew", [0, 2])
 @pytest.mark.parametrize(("model", "coefficients"), LENSES)
 def test_rays_project_back_to_their_pixels(model, coefficients, skew):
-    camera = Camera(MATRIX + [[0, skew, 0], [0, 0, 0], [0, 0, 0]], 640, 480, coefficients, model)
+    camera = Camera(MATRIX + np.diag([skew, 0], 1), 640, 480, coefficients, model)
 
     @settings(max_examples=25, deadline=None, derandomize=True, database=None)
     @given(st.floats(0, 639), st.floats(0, 479), st.floats(0.05, 20))
@@ -43,7 +43,7 @@ def test_an_ideal_fisheye_is_not_a_pinhole():
 
 
 def test_skew_counts_with_distortion_as_without():
-    matrix, point = MATRIX + [[0, 2, 0], [0, 0, 0], [0, 0, 0]], np.array([[0.2, 0.4, 1.0]])
+    matrix, point = MATRIX + np.diag([2, 0], 1), np.array([[0.2, 0.4, 1.0]])
     np.testing.assert_allclose(
         Camera(matrix, 640, 480, [1e-12, 0, 0, 0]).project(point), Camera(matrix, 640, 480).project(point)
     )

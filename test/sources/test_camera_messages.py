@@ -104,6 +104,12 @@ def test_distortion_models(model, count):
     np.testing.assert_allclose(camera.project(POINTS), expected[:, 0])
 
 
+def test_coefficient_lists_of_another_length_than_the_model_s():
+    padded = camera_from_info(info_message(CAMERA, distortion_model="equidistant", d=np.array([0.1, 0, 0, 0, 0])))
+    assert (padded.distortion_model, padded.distortion.tolist()) == ("equidistant", [0.1, 0, 0, 0])
+    assert camera_from_info(info_message(CAMERA, d=np.full(8, 0.01))).distortion_model == "rational_polynomial"
+
+
 @pytest.mark.parametrize("rectified", [False, True])
 def test_binning_with_a_region_of_interest_follows_the_pixels(rectified):
     sensor = Camera.pinhole(400, 640, 480)

@@ -38,7 +38,7 @@ def options(tmp_path_factory):
         lambda text: text.replace(",", ";"),
         lambda text: text.replace(",", "\t"),
         lambda text: text.replace(",", ", "),
-        lambda text: "sep=;\n" + text.replace(",", ";").replace("0.", "0,").replace("1.0", "1,0"),
+        lambda text: "sep=;\n" + text.replace(",", ";").replace(".", ",").replace(",png", ".png"),
         str.upper,
         lambda text: "Scan of the bracket, Tuesday\n,,,\n" + text.replace("\n", ",\n,,,,,,,\n"),
         lambda text: "# " + text.replace("img", ".\\img"),
@@ -150,10 +150,11 @@ K, D = "[150, 0, 81.5, 0, 152., 58.25, 0, 0, 1]", "[-1e-1, 0.02, 0, 0, 0]"
 @pytest.mark.parametrize(
     "text",
     [
-        f"height: 120\nwidth: 160\ndistortion_model: plumb_bob\nd: {D}\nk: {K}\nroi:\n  do_rectify: false\n---\n",
+        f"height: 120\nwidth: 160\nd: {D}\nk: {K}\nroi:\n  do_rectify: false\n---\n",
         f"Image_Width: 160\nImage_Height: 120\nCamera_Matrix: {K}\nDistortion_Coefficients: {D}",
         "%YAML:1.0\n---\nimage_width: 160\nimage_height: 120\n"
-        f"camera_matrix: !!opencv-matrix\n  dt: d\n  data: {K}\ndistortion_coefficients: !!opencv-matrix\n  data: {D}\n",
+        f"camera_matrix: !!opencv-matrix\n  dt: d\n  data: {K}\n"
+        f"distortion_coefficients: !!opencv-matrix\n  data: {D}\n",
     ],
 )
 def test_calibration_dialects(tmp_path, text):

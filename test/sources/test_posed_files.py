@@ -80,7 +80,9 @@ def test_a_scene_with_several_objects(tmp_path):
     assert [(true.object_id, true.visible) for true in frame.truth] == [(5, 1), (1, 0.2), (1, 0.9)]
     with pytest.raises(InputError, match=r"\[1, 5\].*--object-id"):
         next(open_source(tmp_path).views())
-    assert_same_views(open_source(tmp_path, SourceOptions(object_id=1)).views(), VIEWS)
+    source = open_source(tmp_path, SourceOptions(object_id=1))
+    assert_same_views(source.views(), VIEWS)
+    assert source.object_id == 1
 
 
 def test_views_limits_the_count_and_says_so(tmp_path, caplog):
