@@ -11,3 +11,7 @@ class InputError(Bayes3dError, ValueError):
 
 class LearningError(Bayes3dError):
     """The views cannot give a sound model."""
+
+
+class NotLocatedError(LearningError):
+    """A new scan cannot be placed against the object's old model, so the old frame cannot be kept."""

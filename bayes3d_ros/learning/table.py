@@ -1,0 +1,81 @@
+"""The surface that the object rests on, found among the points of a scan."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayes3d_ros.geometry.pose import Array, unit
+from bayes3d_ros.learning.stage import Stage
+
+_TRIALS = 600
+_MOST_POINTS = 1500
+_MIN_POINTS = 15
+_TOLERANCE = 0.004  # of the cameras' distance
+_COST_OF_A_POINT_BELOW = 4
+_MIN_CAMERAS_ABOVE = 0.9
+_RIM_IN_FRAME = 0.6  # a table runs out of the picture, so its rim is in fewer images than this
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A plane, with its normal towards the cameras."""
+
+    normal: Array
+    offset: float
+    roughness: float  # how far its own points stray from it
+
+    def height(self, points: Array) -> Array:
+        """How far above it points (n, 3) lie."""
+        return points @ self.normal - self.offset
+
+    def clears(self, points: Array) -> Array:
+        """Which points lie too high to be the table's own."""
+        return self.height(points) > self.roughness
+
+
+def find_table(points: Array, stage: Stage) -> Table | None:
+    """The plane with the cameras above it and little below, unless it is a face of the object itself."""
+    if len(points) < _MIN_POINTS:
+        return None
+    random = np.random.default_rng(0)
+    drawn = points[random.permutation(len(points))[:_MOST_POINTS]]
+    tolerance = _TOLERANCE * stage.distance
+    # The table may show far fewer points than the object, but they are the outer ones.
+    chance = np.linalg.norm(drawn - stage.centre, axis=1) ** 2 + 1e-12
+    first, second, third = drawn[random.choice(len(drawn), (3, _TRIALS), p=chance / chance.sum())]
+    normal = unit(np.cross(second - first, third - first))
+    normal *= np.sign(np.einsum("ti,ti->t", stage.eyes.mean(0) - first, normal))[:, None]
+    offset = np.einsum("ti,ti->t", first, normal)
+    height = drawn @ normal.T - offset
+    merit = (np.abs(height) < tolerance).sum(0) - _COST_OF_A_POINT_BELOW * (height < -4 * tolerance).sum(0)
+    merit[(stage.eyes @ normal.T > offset).mean(0) < _MIN_CAMERAS_ABOVE] = 0
+    best = merit.argmax()
+    if merit[best] < _MIN_POINTS:
+        return None
+    table = _fitted(Table(normal[best], offset[best], tolerance), points, tolerance)
+    return table if _reaches_beyond_object(table, points, stage) else None
+
+
+def _fitted(table: Table, points: Array, tolerance: float) -> Table:
+    for _ in range(3):
+        own = points[np.abs(table.height(points)) < 2 * tolerance]
+        normal = np.linalg.eigh(np.cov(own.T))[1][:, 0]
+        normal *= np.sign(normal @ table.normal)
+        spread = 1.5 * np.median(np.abs((own - own.mean(0)) @ normal))
+        table = Table(normal, float(own.mean(0) @ normal), max(4 * spread, tolerance))
+    return table
+
+
+def _reaches_beyond_object(table: Table, points: Array, stage: Stage) -> bool:
+    """Whether the plane runs out of the picture, or spreads all round something tall, as a turntable does."""
+    height = table.height(points)
+    own = np.abs(height) < table.roughness
+    standing = (height > 2 * table.roughness) & (stage.in_frame(points) > _RIM_IN_FRAME)
+    rim_is_cut = np.mean(stage.in_frame(points[own]) < _RIM_IN_FRAME) > 0.15
+    if standing.sum() < _MIN_POINTS:
+        return bool(rim_is_cut)
+    flat = points - height[:, None] * table.normal
+    radius = np.linalg.norm(flat - np.median(flat[standing], axis=0), axis=1)
+    reach = np.percentile(radius[own], 80)
+    tall = np.percentile(height[standing], 90) > 0.25 * reach
+    return bool(rim_is_cut or (tall and reach > 1.3 * np.percentile(radius[standing], 90)))
