@@ -20,6 +20,7 @@ _DENSITY_BLUR = 2.5  # cells
 _NEAR_PIXELS = 4.0
 _NEAR_LOG_SIZE = 0.3
 _NEAR_ANGLE = 0.35
+_CORNER_SLACK = 3.0  # an orthographic camera misplaces corners by several pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,7 @@ class Features:
             # An edge has no direction of travel, so opposite tangents must meet: double the angle.
             x, y = tangent.T
             return np.column_stack([place, (x * x - y * y) / (2 * _NEAR_ANGLE), x * y / _NEAR_ANGLE])
-        return place
+        return place / _CORNER_SLACK
 
 
 def located(kind: str, window: Window, points: Array, tangent: Array, size: Array, descriptor: Array) -> Features:

@@ -13,6 +13,8 @@ from bayes3d_ros.model.components import Components
 from bayes3d_ros.model.likelihood import assign, invert_2x2, log_gaussian
 from bayes3d_ros.model.projection import image_covariance
 
+NO_BACKGROUND = 1e-250  # not zero, since likelihoods are kept as ratios to the background
+
 
 @dataclass(frozen=True, eq=False)
 class Fit:
@@ -33,8 +35,12 @@ def run_em(
     iterations: int,
     tolerance: float = 1e-3,
     background: float = 0.7,
+    covariance_steps: int = 1,
 ) -> Fit:
-    """Iterate until the objective gains less than `tolerance` per feature."""
+    """Iterate until the objective gains less than `tolerance` per feature.
+
+    A `background` of `NO_BACKGROUND` stays so. More `covariance_steps` solve the covariance's equation more nearly.
+    """
     feature_count = len(sample.features)
     marks = pair_marks(components, sample)
     objective: list[float] = []
@@ -44,10 +50,11 @@ def run_em(
         if len(objective) > iterations or (len(objective) > 1 and objective[-1] - objective[-2] < tolerance):
             break
         components = replace(components, mean=updates.update_means(components, sample, responsibility, precision))
-        covariance = updates.update_covariances(components, sample, responsibility, precision, priors)
+        covariance = updates.solve_covariances(components, sample, responsibility, precision, priors, covariance_steps)
         components = updates.update_weights(replace(components, covariance=covariance), sample, responsibility, priors)
         components, marks = update_marks(components, sample, responsibility, marks)
-        background = max(1 - responsibility.sum() / max(feature_count, 1), 1e-6)
+        if background > NO_BACKGROUND:
+            background = max(1 - responsibility.sum() / max(feature_count, 1), 1e-6)
     support = np.bincount(sample.component, responsibility, len(components))
     uncertainty = np.linalg.inv(updates.mean_information(sample, responsibility, precision))
     return Fit(components, background, responsibility, support, uncertainty, objective)

@@ -7,7 +7,8 @@ import numpy as np
 from bayes3d_ros.geometry.pose import Array, unit
 from bayes3d_ros.learning.sample import Sample
 from bayes3d_ros.model.components import Components
-from bayes3d_ros.model.projection import cone
+from bayes3d_ros.model.likelihood import invert_2x2
+from bayes3d_ros.model.projection import cone, image_covariance
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +65,18 @@ def update_covariances(
     old = components.covariance
     scatter = support * old + old @ gradient @ old + priors.covariance_strength * priors.covariance
     return (scatter + scatter.transpose(0, 2, 1)) / (2 * (support + priors.covariance_strength))
+
+
+def solve_covariances(
+    components: Components, sample: Sample, responsibility: Array, precision: Array, priors: Priors, steps: int
+) -> Array:
+    """`update_covariances` repeated. Each step raises the objective, and they converge on the zero."""
+    covariance = update_covariances(components, sample, responsibility, precision, priors)
+    for _ in range(steps - 1):
+        precision = invert_2x2(image_covariance(sample.jacobian, covariance[sample.component], sample.pixel))[0]
+        current = replace(components, covariance=covariance)
+        covariance = update_covariances(current, sample, responsibility, precision, priors)
+    return covariance
 
 
 def update_weights(components: Components, sample: Sample, responsibility: Array, priors: Priors) -> Components:

@@ -32,18 +32,22 @@ class Projection:
 def project_points(points: Array, pose: Array, anchor: Array | None = None) -> tuple[Array, Array]:
     """Positions (n, 2) and depths (n,) of points in the object's frame.
 
-    The camera is perspective, or scaled orthographic if all points are given the depth of an `anchor` (3,).
+    The camera is perspective. With an `anchor` (3,) it is scaled orthographic: all points are given the
+    anchor's depth, by moving them along the line of sight to it.
     """
     in_camera = transform(pose, points)
-    depth = in_camera[..., 2] if anchor is None else transform(pose, anchor[None])[..., 2] + 0 * in_camera[..., 2]
-    depth = np.maximum(depth, _NEAREST)
-    return in_camera[..., :2] / depth[..., None], depth
+    if anchor is None:
+        depth = np.maximum(in_camera[..., 2], _NEAREST)
+        return in_camera[..., :2] / depth[..., None], depth
+    lean, depth = project_points(anchor[None], pose)
+    position = lean + (in_camera[..., :2] - lean * in_camera[..., 2:]) / depth[..., None]
+    return position, np.broadcast_to(depth, position.shape[:-1])
 
 
 def point_jacobian(position: Array, depth: Array, pose: Array, anchor: Array | None = None) -> Array:
     """Derivatives (n, 2, 3) of projected positions by the points."""
-    lean = position[:, :, None] * pose[2, :3] if anchor is None else 0
-    return (pose[:2, :3] - lean) / depth[:, None, None]
+    lean = position if anchor is None else project_points(anchor[None], pose)[0]
+    return (pose[:2, :3] - lean[:, :, None] * pose[2, :3]) / depth[:, None, None]
 
 
 def pose_jacobian(points: Array, pose: Array, anchor: Array | None = None) -> Array:
@@ -51,7 +55,19 @@ def pose_jacobian(points: Array, pose: Array, anchor: Array | None = None) -> Ar
     position, depth = project_points(points, pose, anchor)
     turn = np.swapaxes(pose[..., :3, :3], -1, -2)
     lever = points @ turn
-    depth_lever = lever if anchor is None else anchor[None] @ turn
+    if anchor is None:
+        return _sliding_jacobian(position, lever, lever) / depth[..., None, None]
+    lean, anchor_lever = np.broadcast_to(project_points(anchor[None], pose)[0], position.shape), anchor[None] @ turn
+    relief = (lever - anchor_lever)[..., 2] / depth
+    # The anchor's own motion swings the line of sight, and changes the scale.
+    jacobian = _sliding_jacobian(lean, lever, lever)
+    jacobian -= relief[..., None, None] * _sliding_jacobian(lean, anchor_lever, anchor_lever)
+    jacobian += _sliding_jacobian(position, lever, anchor_lever) - _sliding_jacobian(lean, lever, anchor_lever)
+    return jacobian / depth[..., None, None]
+
+
+def _sliding_jacobian(position: Array, lever: Array, depth_lever: Array) -> Array:
+    """The sideways motion of `lever`, less `position` times the motion in depth of `depth_lever`."""
     jacobian = np.zeros((*position.shape, 6))
     jacobian[..., 0, 0] = jacobian[..., 1, 1] = 1
     jacobian[..., 2] = -position
@@ -60,7 +76,7 @@ def pose_jacobian(points: Array, pose: Array, anchor: Array | None = None) -> Ar
     jacobian[..., 0, 4] += lever[..., 2]
     jacobian[..., 1, 3] -= lever[..., 2]
     jacobian[..., 0, 5], jacobian[..., 1, 5] = -lever[..., 1], lever[..., 0]
-    return jacobian / depth[..., None, None]
+    return jacobian
 
 
 def image_covariance(jacobian: Array, covariance: Array, pixel: Array | float) -> Array:
