@@ -11,13 +11,14 @@ from bayes3d_ros.geometry.camera import Camera
 from bayes3d_ros.geometry.image import checked_image
 from bayes3d_ros.geometry.pose import Array
 from bayes3d_ros.model.model import Model
-from bayes3d_ros.recognition.decision import Instance, are_rivals, is_same_pose, weigh
+from bayes3d_ros.recognition.decision import Instance, explained_away, is_same_pose, weigh
 from bayes3d_ros.recognition.detection import Detection
 from bayes3d_ros.recognition.hypothesis import Hypothesis
 from bayes3d_ros.recognition.keypoint_proposals import KeypointProposer
 from bayes3d_ros.recognition.looking import find_features, overview
 from bayes3d_ros.recognition.refinement import FROM_ROUGH, refine
 from bayes3d_ros.recognition.reporting import to_detection
+from bayes3d_ros.recognition.rivals import Rivals
 from bayes3d_ros.recognition.uncertainty import centre_covariance
 
 # Low enough to report look-alikes that split the probability; `_MIN_PRESENCE` keeps phantoms out.
@@ -42,10 +43,11 @@ class Recognizer:
         if not 0 <= min_score <= 1:
             raise InputError(f"the minimum score must be between 0 and 1, not {min_score}")
         self.min_score = min_score
-        self._log_priors = _log_priors(list(self.models), priors or {})
-        sought = [model for model in models if model.name in self._log_priors]
+        self.log_priors = _log_priors(list(self.models), priors or {})
+        sought = [model for model in models if model.name in self.log_priors]
         textured = [model for model in sought if len(model.components.get("keypoint", ()))]
         self._keypoints = KeypointProposer(textured) if textured else None
+        self._rivals = Rivals(sought)
 
     def recognize(self, image: Array, camera: Camera) -> list[Detection]:
         """Every instance in a grey or BGR image, the best supported first."""
@@ -59,8 +61,9 @@ class Recognizer:
     def search(self, image: Array, camera: Camera) -> list[Instance]:
         """The instances worth reporting in a checked image."""
         instances = []
-        for instance in weigh(self._hypotheses(image, camera), self._log_priors):
-            if instance.log_odds > _BEYOND_DOUBT and _spread(instance.leader) < _PRECISE:
+        for instance in weigh(self._hypotheses(image, camera), self.log_priors):
+            precise = instance.log_odds > _BEYOND_DOUBT and _spread(instance.leader) < _PRECISE
+            if precise and len((instance := self._contested(instance)).plausible) == 1:
                 instances.append(instance)
             elif instance.log_odds > _WORTH_A_CLOSER_LOOK:
                 instances += self.look_closer(image, camera, [(h.model, h.pose) for h in instance.readings])[:1]
@@ -72,17 +75,23 @@ class Recognizer:
         """Weigh rival models and poses on the features around the first."""
         window = Window.around_box(image, camera, readings[0][0].box, readings[0][1], detail)
         features = find_features(window, (kind for model, _ in readings for kind in model.components))
-        return weigh((refine(model, features, pose, FROM_ROUGH) for model, pose in readings), self._log_priors)
+        instances = weigh((refine(model, features, pose, FROM_ROUGH) for model, pose in readings), self.log_priors)
+        return [self._contested(instance) for instance in instances]
 
     def reportable(self, instances: Iterable[Instance]) -> list[Instance]:
         """Those that are probable, well located, and not a stronger one over again."""
         kept: list[Instance] = []
         for instance in sorted(instances, key=lambda instance: -instance.log_odds):
+            instance = explained_away(instance, kept)
             probable = instance.presence >= _MIN_PRESENCE and instance.presence * instance.shares[0] >= self.min_score
             if probable and _spread(instance.leader) < _USABLE:
-                if not any(are_rivals(instance.leader, other.leader) for other in kept):
-                    kept.append(instance)
+                kept.append(instance)
         return kept
+
+    def _contested(self, instance: Instance) -> Instance:
+        """A probable instance, weighed against all of its rivals."""
+        readings = self._rivals.with_rivals(instance.readings) if instance.log_odds > 0 else instance.readings
+        return weigh(readings, self.log_priors)[0] if len(readings) > len(instance.readings) else instance
 
     def _hypotheses(self, image: Array, camera: Camera) -> list[Hypothesis]:
         hypotheses: list[Hypothesis] = []

@@ -11,15 +11,12 @@ from bayes3d_ros.recognition.detection import Detection
 from bayes3d_ros.recognition.hypothesis import Hypothesis
 from bayes3d_ros.recognition.uncertainty import pose_covariance
 
-_PLAUSIBLE = 0.01
-
 
 def to_detection(instance: Instance, number: int, near: Array | None = None) -> Detection:
     """Of a symmetric object's equivalent poses, the one nearest to `near`, or to the camera's axes, is given."""
     best, *others = (
         _reading(hypothesis, float(share * instance.presence), number, np.eye(4) if near is None else near)
-        for hypothesis, share in zip(instance.readings, instance.shares, strict=True)
-        if share >= _PLAUSIBLE or hypothesis is instance.leader
+        for hypothesis, share in zip(instance.plausible, instance.shares, strict=False)
     )
     return replace(best, alternatives=tuple(others))
 

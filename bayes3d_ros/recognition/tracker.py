@@ -1,103 +1,162 @@
 """Following instances from frame to frame."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from bayes3d_ros.errors import InputError
 from bayes3d_ros.geometry.camera import Camera
 from bayes3d_ros.geometry.image import checked_image
-from bayes3d_ros.geometry.pose import Array, invert, transform
-from bayes3d_ros.model.model import Model
-from bayes3d_ros.recognition.decision import Instance
+from bayes3d_ros.geometry.pose import Array, checked_pose, invert, transform
+from bayes3d_ros.recognition.carrying import Keyframe
+from bayes3d_ros.recognition.decision import Instance, weigh
 from bayes3d_ros.recognition.detection import Detection
+from bayes3d_ros.recognition.hypothesis import Hypothesis
 from bayes3d_ros.recognition.recognizer import Recognizer
+from bayes3d_ros.recognition.refinement import FROM_CLOSE, refine
 from bayes3d_ros.recognition.reporting import to_detection
 
-_SEARCH_PERIOD = 0.4  # seconds between searches of the whole image for new objects
+_LONGEST_WAIT = 0.45  # seconds between searches of the whole image for new objects
 _MEMORY = 2.0  # seconds for which a lost instance may come back under its number
-_TRACKING_DETAIL = 200  # working pixels along the box's diagonal
+_LAST_READING_ODDS = 1.2  # enough that readings which tie do not take turns
+
+
+@dataclass(frozen=True, eq=False)
+class _Frame:
+    image: Array
+    camera: Camera
+    stamp: float
+    world_from_camera: Array | None
 
 
 @dataclass(frozen=True, eq=False)
 class _Track:
+    instance: Instance
     detection: Detection
-    world_from_camera: Array | None
+    keyframe: Keyframe | None
     stamp: float
+    world_from_camera: Array | None
 
-    def predicted(self, reading: Detection, world_from_camera: Array | None) -> Array:
-        """Where an object that has not moved is now."""
-        if world_from_camera is None or self.world_from_camera is None:
-            return reading.camera_from_object
-        return invert(world_from_camera) @ self.world_from_camera @ reading.camera_from_object
+    def motion(self, frame: _Frame) -> Array:
+        """From the camera's frame then to its frame now, as far as that is known."""
+        if frame.world_from_camera is None or self.world_from_camera is None:
+            return np.eye(4)
+        return invert(frame.world_from_camera) @ self.world_from_camera
+
+    def gap(self, instance: Instance, frame: _Frame) -> float:
+        """How far an instance is from where the track expects it, in diameters; infinite for another class."""
+        leader = self.instance.leader
+        if not any(reading.model is leader.model for reading in instance.plausible):
+            return np.inf
+        expected = transform(self.motion(frame), leader.centre)
+        return float(np.linalg.norm(expected - instance.leader.centre) / leader.model.diameter)
 
 
 class Tracker:
-    """Starts each frame's EM from the last pose. Evidence and covariance come from that frame alone."""
+    """Starts each frame's EM from the last pose, moved by the camera's motion.
+
+    Frames of a still object repeat the same errors, so evidence and covariance are never summed over frames.
+    """
 
     def __init__(self, recognizer: Recognizer) -> None:
         self.recognizer = recognizer
-        self._numbers_used: dict[str, int] = {}
+        self._numbers_used: Counter[str] = Counter()
         self.reset()
 
     def reset(self) -> None:
         """Forget every instance. Their numbers are not used again."""
-        self._tracks: list[_Track] = []
+        self._live: list[_Track] = []
+        self._lost: list[_Track] = []
         self._last_search = self._last_stamp = -np.inf
 
     def update(
         self, image: Array, camera: Camera, stamp: float, world_from_camera: Array | None = None
     ) -> list[Detection]:
-        """The detections in the next frame, taken at `stamp` seconds."""
-        image = checked_image(image, camera)
+        """The detections in the next frame, taken at `stamp` seconds. A stamp that goes back starts afresh."""
+        if not np.isfinite(stamp):
+            raise InputError(f"a frame's stamp must be a number of seconds, not {stamp}")
+        pose = None if world_from_camera is None else checked_pose(world_from_camera)
+        frame = _Frame(checked_image(image, camera), camera, stamp, pose)
         if stamp < self._last_stamp:
             self.reset()
-        self._tracks = [t for t in self._tracks if t.stamp == self._last_stamp or stamp - t.stamp < _MEMORY]
-        live = [track for track in self._tracks if track.stamp == self._last_stamp]
-        instances: list[Instance] = []
-        searching = not live or stamp - self._last_search >= _SEARCH_PERIOD
-        if not searching:
-            instances = self._follow(live, image, camera, world_from_camera)
-        if searching or len(instances) < len(live):
-            instances, self._last_search = self.recognizer.search(image, camera), stamp
-            missed = [track for track in live if not any(self._gap(track, i, world_from_camera) < 1 for i in instances)]
-            instances = self.recognizer.reportable(instances + self._follow(missed, image, camera, world_from_camera))
-        self._last_stamp = stamp
-        return self._numbered(instances, stamp, world_from_camera)
+        interval, self._last_stamp = stamp - self._last_stamp, stamp
+        # A source whose stamps stand still gives no way to tell when a search is due.
+        due = not self._live or not interval or stamp + interval - self._last_search > _LONGEST_WAIT
+        followed = {} if due else self._followed(self._live, frame, carry=True)
+        instances = self.recognizer.reportable(followed)
+        if due or len(instances) < len(self._live):
+            instances, self._last_search = self._searched(frame, instances, due), stamp
+        keyframes = {instance.leader: keyframe for instance, keyframe in followed.items()}
+        return self._continue_tracks(instances, keyframes, frame)
 
-    def _follow(self, tracks: Sequence[_Track], image: Array, camera: Camera, now: Array | None) -> list[Instance]:
-        instances = []
+    def _searched(self, frame: _Frame, followed: Sequence[Instance], due: bool) -> list[Instance]:
+        """The whole image's instances, with the tracked ones that a search from scratch overlooks."""
+        found = self.recognizer.search(frame.image, frame.camera)
+        if due:
+            paired = _paired(found, self._live, frame).values()
+            followed = list(self._followed([track for track in self._live if track not in paired], frame, carry=False))
+        return self.recognizer.reportable([*found, *followed])
+
+    def _followed(self, tracks: Sequence[_Track], frame: _Frame, carry: bool) -> dict[Instance, Keyframe | None]:
+        """Each track's instance in this frame, if it has one, and the keyframe that its keypoints were carried from."""
+        followed: dict[Instance, Keyframe | None] = {}
         for track in tracks:
-            readings = (track.detection, *track.detection.alternatives)
-            starts = [(self._model(reading), track.predicted(reading, now)) for reading in readings]
-            instances += self.recognizer.look_closer(image, camera, starts, _TRACKING_DETAIL)[:1]
-        return self.recognizer.reportable(instances)
+            if carry and (carried := self._carried(track, frame)):
+                followed[carried[0]] = track.keyframe
+                continue
+            starts = [(reading.model, track.motion(frame) @ reading.pose) for reading in track.instance.plausible]
+            followed.update(dict.fromkeys(self.recognizer.look_closer(frame.image, frame.camera, starts)[:1]))
+        return followed
 
-    def _numbered(self, instances: Sequence[Instance], stamp: float, now: Array | None) -> list[Detection]:
-        gaps = [(self._gap(t, instance, now), i, t) for i, instance in enumerate(instances) for t in self._tracks]
-        continued: dict[int, _Track] = {}
-        for gap, i, track in sorted(gaps, key=lambda entry: entry[0]):
-            if gap < 1 and i not in continued and track in self._tracks:
-                continued[i] = track
-                self._tracks.remove(track)
-        detections = []
-        for i, instance in enumerate(instances):
-            name, last = instance.leader.model.name, continued.get(i)
-            if last:
-                detections.append(to_detection(instance, last.detection.instance, last.predicted(last.detection, now)))
-            else:
-                detections.append(to_detection(instance, self._numbers_used.get(name, 0)))
-                self._numbers_used[name] = detections[-1].instance + 1
-        self._tracks += [_Track(detection, now, stamp) for detection in detections]
-        return detections
+    def _carried(self, track: _Track, frame: _Frame) -> list[Instance]:
+        last = track.instance.leader.pose
+        carried = track.keyframe and track.keyframe.carry(frame.image, frame.camera, track.motion(frame) @ last)
+        if not carried:
+            return []
+        keypoints, pose = carried
+        hypotheses = [
+            refine(reading.model, {"keypoint": keypoints}, pose @ invert(last) @ reading.pose, FROM_CLOSE)
+            for reading in track.instance.plausible
+        ]
+        return weigh(hypotheses, self.recognizer.log_priors)
 
-    def _gap(self, track: _Track, instance: Instance, now: Array | None) -> float:
-        """How far an instance is from where the track expects it, in diameters."""
-        model = self._model(track.detection)
-        if model is not instance.leader.model:
-            return np.inf
-        expected = transform(track.predicted(track.detection, now), model.centre[None])[0]
-        return float(np.linalg.norm(expected - instance.leader.centre) / model.diameter)
+    def _continue_tracks(
+        self, instances: Sequence[Instance], keyframes: Mapping[Hypothesis, Keyframe | None], frame: _Frame
+    ) -> list[Detection]:
+        known = self._live + [track for track in self._lost if frame.stamp - track.stamp < _MEMORY]
+        paired = _paired(instances, known, frame)
+        self._lost = [track for track in known if track not in paired.values()]
+        self._live = [self._next(i, paired.get(i), keyframes, frame) for i in instances]
+        return [track.detection for track in self._live]
 
-    def _model(self, detection: Detection) -> Model:
-        return self.recognizer.models[detection.name]
+    def _next(
+        self, instance: Instance, last: _Track | None, keyframes: Mapping[Hypothesis, Keyframe | None], frame: _Frame
+    ) -> _Track:
+        expected = None
+        if last:
+            expected = last.motion(frame) @ last.detection.camera_from_object
+            instance = instance.favouring(last.detection.name, expected, _LAST_READING_ODDS)
+        name = instance.leader.model.name
+        if last and last.detection.name == name:
+            number = last.detection.instance
+        else:
+            number = self._numbers_used[name]
+            self._numbers_used[name] += 1
+        keyframe = keyframes.get(instance.leader)
+        if keyframe is None and Keyframe.suits(instance.leader):
+            keyframe = Keyframe(instance.leader, frame.image, frame.camera)
+        return _Track(
+            instance, to_detection(instance, number, expected), keyframe, frame.stamp, frame.world_from_camera
+        )
+
+
+def _paired(instances: Sequence[Instance], tracks: Sequence[_Track], frame: _Frame) -> dict[Instance, _Track]:
+    """The track that each instance continues, nearest first."""
+    gaps = [(track.gap(instance, frame), instance, track) for instance in instances for track in tracks]
+    paired: dict[Instance, _Track] = {}
+    for gap, instance, track in sorted(gaps, key=lambda entry: entry[0]):
+        if gap < 1 and instance not in paired and track not in paired.values():
+            paired[instance] = track
+    return paired

@@ -25,6 +25,11 @@ def centre_covariance(hypothesis: Hypothesis) -> Array:
     return inverse + inverse @ correlated @ inverse + np.diag(frame**2 / max(len(model.view_poses), 1))
 
 
+def overcounting(hypothesis: Hypothesis) -> float:
+    """By what factor the likelihood overstates its evidence on the pose, since features err together."""
+    return float(np.trace(centre_covariance(hypothesis) @ hypothesis.information) / 6)
+
+
 def pose_covariance(hypothesis: Hypothesis, pose: Array) -> Array:
     """The covariance (6, 6) of `pose`, which is the hypothesis's own or equivalent to it by symmetry."""
     about_centre = _moving_origin(pose[:3, 3] - hypothesis.centre)
