@@ -1,8 +1,8 @@
 """Following instances from frame to frame."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from bayes3d_ros.recognition.reporting import to_detection
 
 _LONGEST_WAIT = 0.45  # seconds between searches of the whole image for new objects
 _MEMORY = 2.0  # seconds for which a lost instance may come back under its number
+_NUMBER_REST = 60.0  # seconds before another instance takes a number; each is a TF frame, which TF never forgets
 _LAST_READING_ODDS = 1.2  # enough that readings which tie do not take turns
 
 
@@ -62,14 +63,24 @@ class Tracker:
 
     def __init__(self, recognizer: Recognizer) -> None:
         self.recognizer = recognizer
-        self._numbers_used: Counter[str] = Counter()
+        self._clock = 0.0  # seconds of frames so far; unlike the stamps, it never goes back
+        self._last_used: dict[tuple[str, int], float] = {}  # by name and number
         self.reset()
 
     def reset(self) -> None:
-        """Forget every instance. Their numbers are not used again."""
+        """Forget every instance. Their numbers are not used again for a minute."""
         self._live: list[_Track] = []
         self._lost: list[_Track] = []
         self._last_search = self._last_stamp = -np.inf
+
+    def switch(self, recognizer: Recognizer) -> None:
+        """Go on with other models. Instances of the models that stay, as the same objects, keep their tracks."""
+        self.recognizer, self._last_search = recognizer, -np.inf
+        sought = [recognizer.models[name] for name in recognizer.log_priors]
+        self._live, self._lost = (
+            [track for track in tracks if all(reading.model in sought for reading in track.instance.plausible)]
+            for tracks in (self._live, self._lost)
+        )
 
     def update(
         self, image: Array, camera: Camera, stamp: float, world_from_camera: Array | None = None
@@ -82,6 +93,7 @@ class Tracker:
         if stamp < self._last_stamp:
             self.reset()
         interval, self._last_stamp = stamp - self._last_stamp, stamp
+        self._clock += interval if np.isfinite(interval) else 0
         # A source whose stamps stand still gives no way to tell when a search is due.
         due = not self._live or not interval or stamp + interval - self._last_search > _LONGEST_WAIT
         followed = {} if due else self._followed(self._live, frame, carry=True)
@@ -127,6 +139,8 @@ class Tracker:
     ) -> list[Detection]:
         known = self._live + [track for track in self._lost if frame.stamp - track.stamp < _MEMORY]
         paired = _paired(instances, known, frame)
+        for track in paired.values():
+            self._last_used[track.detection.name, track.detection.instance] = self._clock
         self._lost = [track for track in known if track not in paired.values()]
         self._live = [self._next(i, paired.get(i), keyframes, frame) for i in instances]
         return [track.detection for track in self._live]
@@ -139,17 +153,17 @@ class Tracker:
             expected = last.motion(frame) @ last.detection.camera_from_object
             instance = instance.favouring(last.detection.name, expected, _LAST_READING_ODDS)
         name = instance.leader.model.name
-        if last and last.detection.name == name:
-            number = last.detection.instance
-        else:
-            number = self._numbers_used[name]
-            self._numbers_used[name] += 1
+        number = last.detection.instance if last and last.detection.name == name else self._free_number(name)
+        self._last_used[name, number] = self._clock
         keyframe = keyframes.get(instance.leader)
         if keyframe is None and Keyframe.suits(instance.leader):
             keyframe = Keyframe(instance.leader, frame.image, frame.camera)
         return _Track(
             instance, to_detection(instance, number, expected), keyframe, frame.stamp, frame.world_from_camera
         )
+
+    def _free_number(self, name: str) -> int:
+        return next(n for n in count() if self._clock - self._last_used.get((name, n), -np.inf) > _NUMBER_REST)
 
 
 def _paired(instances: Sequence[Instance], tracks: Sequence[_Track], frame: _Frame) -> dict[Instance, _Track]:
