@@ -44,6 +44,8 @@ setup(
             f"bayes3d = {NAME}.cli.main:main",
             f"learning_node = {NAME}.nodes.learning_node:main",
             f"recognition_node = {NAME}.nodes.recognition_node:main",
+            f"arm_driver = {NAME}.nodes.arm_driver:main",
+            f"scenario = {NAME}.nodes.scenario:main",
         ]
     },
 )

@@ -1,6 +1,5 @@
 """A camera that flies freely through the simulation's world, for rendering many views without the arm or ROS."""
 
-import queue
 import subprocess
 import tempfile
 import time
@@ -63,34 +62,45 @@ class FlyingCamera:
 
     def __init__(self, props: Sequence[Prop] = ()) -> None:
         self._hidden = {prop.name: OUT_OF_SIGHT for prop in props}
-        self._node, self._images = Node(), queue.Queue[Image]()
-        self._node.subscribe(Image, "/flying/image", self._images.put)
+        self._node, self._images = Node(), list[Image]()
+        self._node.subscribe(Image, "/flying/image", self._images.append)
         self._trigger = self._node.advertise("/flying/trigger", Boolean)
         deadline = time.monotonic() + 60
         while not self._trigger.has_connections():
             if time.monotonic() > deadline:
                 raise TimeoutError("Gazebo's camera did not start")
             time.sleep(0.2)
-        time.sleep(2)  # for Gazebo to learn of the subscription in turn
+        time.sleep(1)  # for Gazebo to learn of the subscription in turn
 
     def photograph(self, stage_from_objects: Mapping[str, Array], camera_from_stage: Array) -> Array:
         """A BGR image of these objects alone."""
         poses = {**stage_from_objects, "flying_camera": invert(LINK_FROM_OPTICAL @ camera_from_stage)}
         poses = self._hidden | {name: WORLD_FROM_STAGE @ pose for name, pose in poses.items()}
         request = Parse(placement_request(poses), Pose_V())
-        if not any(self._node.request(PLACE_SERVICE, request, Pose_V, Boolean, 10_000)[0] for _ in range(3)):
-            raise TimeoutError("Gazebo did not move the objects")
-        time.sleep(0.03)  # a few steps, for physics to hand the poses to the renderer
-        self._trigger.publish(Boolean(data=True))
-        image = self._images.get(timeout=120)
+        # Each call lasts a step, and it takes three for the poses to reach the renderer.
+        for _ in range(3):
+            if not any(self._node.request(PLACE_SERVICE, request, Pose_V, Boolean, 10_000)[0] for _ in range(3)):
+                raise TimeoutError("Gazebo did not move the objects")
+        image = self._triggered_image()
         return cv2.cvtColor(np.frombuffer(image.data, np.uint8).reshape(image.height, -1, 3), cv2.COLOR_RGB2BGR)
+
+    def _triggered_image(self) -> Image:
+        """Gazebo loses a trigger now and then. One that was only slow leaves a spare image, which is dropped."""
+        self._images.clear()
+        for tick in range(12_000):
+            if self._images:
+                return self._images[-1]
+            if tick % 500 == 0:
+                self._trigger.publish(Boolean(data=True))
+            time.sleep(0.01)
+        raise TimeoutError("Gazebo's camera took no picture")
 
 
 @contextmanager
 def studio(props: Sequence[Prop], changes: Mapping[str, object] = {}) -> Iterator[FlyingCamera]:
     """Run the table's world with these objects, and with `changes` made to its SDF."""
     with tempfile.TemporaryDirectory() as folder:
-        world_file = write_world(TABLE, Path(folder), props, [camera_model()])
+        world_file = write_world(TABLE, Path(folder), props, [camera_model()], {})
         tree = parse(world_file)
         for path, value in changes.items():
             put(tree.getroot(), f"world/{path}", value)

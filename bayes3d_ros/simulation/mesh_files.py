@@ -1,5 +1,9 @@
 """Meshes in OBJ and STL files."""
 
+import itertools
+import os
+import re
+import shutil
 from pathlib import Path
 
 import cv2
@@ -9,6 +13,7 @@ from bayes3d_ros.errors import InputError
 from bayes3d_ros.geometry.pose import Array
 from bayes3d_ros.simulation.mesh import Mesh
 
+_FILE_MENTION = re.compile(rb"^([ \t]*(?:mtllib|map_\w+)[ \t]+)(.*\S)", re.MULTILINE)
 _STL_HEADER = 84
 _STL_TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
 
@@ -59,3 +64,26 @@ def write_obj(mesh: Mesh, path: Path) -> None:
         np.savetxt(file, mesh.normals.reshape(-1, 3), "vn %.4f %.4f %.4f")
         np.savetxt(file, mesh.uv.reshape(-1, 2) * (1, -1) + (0, 1), "vt %.6f %.6f")
         np.savetxt(file, corners, "f" + " %d/%d/%d" * 3)
+
+
+def copy_obj(source: Path, target: Path) -> None:
+    """Copy an OBJ file with its materials and textures, all named after `target`.
+
+    Gazebo tells textures apart by file name alone, so two meshes that each have a texture_map.png would share one.
+    """
+    numbers = itertools.count()
+
+    def copy(file: Path, destination: Path) -> None:
+        def copy_mentioned(mention: re.Match[bytes]) -> bytes:
+            # Options, such as "-s 1 1 1", may come before a file name, which may hold spaces.
+            words = os.fsdecode(mention[2]).replace("\\", "/").split(" ")
+            choices = (file.parent / " ".join(words[start:]) for start in range(len(words)))
+            if (mentioned := next((choice for choice in choices if choice.is_file()), None)) is None:
+                raise InputError(f"{file} needs the file {' '.join(words)}, which is missing")
+            renamed = target.with_name(f"{target.stem}.{next(numbers)}{mentioned.suffix}")
+            (copy if file is source else shutil.copyfile)(mentioned, renamed)
+            return mention[1] + os.fsencode(renamed.name)
+
+        destination.write_bytes(_FILE_MENTION.sub(copy_mentioned, file.read_bytes()))
+
+    copy(source, target)

@@ -22,6 +22,11 @@ class MotionPlanner:
     centre: Array
     radius: float
 
+    @property
+    def overhead(self) -> Array:
+        """`world_from_camera` of a view from well above the objects."""
+        return invert(look_at(self.centre + np.array([0, 0, self.radius + 0.3]), self.centre))
+
     def is_clear(self, angles: Array) -> Array:
         """Whether each of the postures (n, j) touches nothing."""
         pose, origins, _ = self.arm.forward(angles)
@@ -43,8 +48,7 @@ class MotionPlanner:
         for goal in goals:
             if self._is_clear_move(start, goal):
                 return [start, goal]
-        overhead = invert(look_at(self.centre + np.array([0, 0, self.radius + 0.3]), self.centre))
-        for between in self._postures(overhead, start) if len(goals) else ():
+        for between in self._postures(self.overhead, start) if len(goals) else ():
             for goal in goals:
                 if self._is_clear_move(start, between) and self._is_clear_move(between, goal):
                     return [start, between, goal]

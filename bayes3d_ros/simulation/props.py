@@ -11,7 +11,7 @@ from bayes3d_ros.geometry.pose import Array, make_pose
 from bayes3d_ros.model.names import checked_name
 from bayes3d_ros.simulation import objects
 from bayes3d_ros.simulation.mesh import Mesh, cuboid, wrap
-from bayes3d_ros.simulation.mesh_files import read_triangles, write_obj
+from bayes3d_ros.simulation.mesh_files import copy_obj, read_triangles, write_obj
 from bayes3d_ros.simulation.sdf import put, put_pose, read_sdf
 from bayes3d_ros.simulation.textures import plain_texture
 
@@ -39,7 +39,7 @@ class Prop:
     file_origin: Array = field(default_factory=lambda: np.zeros(3))
 
     def sdf_model(self, assets: Path) -> Element:
-        """The object as a static SDF model. A generated mesh is written into the folder `assets`."""
+        """The object as a static SDF model. Its mesh is written into the folder `assets`."""
         model = Element("model", name=self.name)
         put(model, "static", "true")
         if self.file and self.file.suffix.lower() == ".sdf":
@@ -48,9 +48,13 @@ class Prop:
             model.append(part)
         else:
             part = SubElement(SubElement(model, "link", name="body"), "visual", name="surface")
-            file = self.file or assets / f"{self.name}.obj"
+            file = assets / f"{self.name}.obj"
             if not self.file:
                 write_obj(self.mesh, file)
+            elif self.file.suffix.lower() == ".obj":
+                copy_obj(self.file, file)
+            else:
+                file = self.file
             put(part, "geometry/mesh/uri", str(file.resolve()))
             put(part, "geometry/mesh/scale", [self.scale] * 3)
         put_pose(part, make_pose(np.eye(3), self.file_origin))

@@ -1,6 +1,6 @@
 """Composing the Gazebo world from the table, an arm and the objects."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
@@ -16,13 +16,16 @@ from bayes3d_ros.simulation.textures import wood_texture
 
 WORLD = "cell"  # the world's name, which is also its TF frame
 OPTICAL_FRAME = "arm/camera_optical_frame"
-OUT_OF_SIGHT = make_pose(np.eye(3), (0.55, 0, -0.4))  # inside the table's pedestal
+OUT_OF_SIGHT = make_pose(np.eye(3), (0, 0, -50))  # beyond any camera's range, so that it costs no rendering
 
 
-def write_world(table_file: Path, folder: Path, props: Sequence[Prop], models: Sequence[Element]) -> Path:
-    """Write the world, with the objects out of sight and with `models` added, and all that it refers to."""
+def write_world(
+    table_file: Path, folder: Path, props: Sequence[Prop], models: Sequence[Element], poses: Mapping[str, Array]
+) -> Path:
+    """Write the world with `models` added, and all that it refers to. An object with no pose is out of sight."""
     folder.mkdir(parents=True, exist_ok=True)
     world = read_sdf(table_file, "world")
+    world.set("name", WORLD)
     wood = folder.resolve() / "table.png"
     wood.write_bytes(cv2.imencode(".png", wood_texture())[1].tobytes())
     for texture in world.iterfind(".//albedo_map[.='table.png']"):
@@ -32,7 +35,7 @@ def write_world(table_file: Path, folder: Path, props: Sequence[Prop], models: S
         if any(child.get("name") == prop.name for child in world):
             raise InputError(f"two things in the world are named {prop.name!r}; rename the object with NAME=FILE")
         world.append(prop.sdf_model(folder))
-        put_pose(world[-1], OUT_OF_SIGHT)
+        put_pose(world[-1], poses.get(prop.name, OUT_OF_SIGHT))
     root = Element("sdf", version="1.9")
     root.append(world)
     indent(root)
