@@ -40,7 +40,9 @@ def find_corners(window: Window) -> Features:
 def corners_at(window: Window, points: Array) -> Features:
     """Corners at working pixels (n, 2), against a background that is uniform over the camera's image."""
     count, camera = len(points), window.camera
-    features = located("corner", window, points, np.zeros((count, 2)), np.zeros(count), np.zeros((count, 0), np.float32))
+    features = located(
+        "corner", window, points, np.zeros((count, 2)), np.zeros(count), np.zeros((count, 0), np.float32)
+    )
     return replace(features, density=np.full(count, count * camera.focal**2 / (camera.width * camera.height)))
 
 

@@ -35,11 +35,12 @@ def run_em(
     iterations: int,
     tolerance: float = 1e-3,
     background: float = 0.7,
-    covariance_steps: int = 1,
+    covariance_steps: int = 0,
 ) -> Fit:
     """Iterate until the objective gains less than `tolerance` per feature.
 
-    A `background` of `NO_BACKGROUND` stays so. More `covariance_steps` solve the covariance's equation more nearly.
+    A `background` of `NO_BACKGROUND` stays so. With `covariance_steps`, each M-step solves the covariance's equation
+    as the paper does; without, it takes one cheap step towards that.
     """
     feature_count = len(sample.features)
     marks = pair_marks(components, sample)
@@ -50,7 +51,10 @@ def run_em(
         if len(objective) > iterations or (len(objective) > 1 and objective[-1] - objective[-2] < tolerance):
             break
         components = replace(components, mean=updates.update_means(components, sample, responsibility, precision))
-        covariance = updates.solve_covariances(components, sample, responsibility, precision, priors, covariance_steps)
+        if covariance_steps:
+            covariance = updates.solve_covariances(components, sample, responsibility, priors, covariance_steps)
+        else:
+            covariance = updates.update_covariances(components, sample, responsibility, precision, priors)
         components = updates.update_weights(replace(components, covariance=covariance), sample, responsibility, priors)
         components, marks = update_marks(components, sample, responsibility, marks)
         if background > NO_BACKGROUND:

@@ -7,8 +7,11 @@ import numpy as np
 from bayes3d_ros.geometry.pose import Array, unit
 from bayes3d_ros.learning.sample import Sample
 from bayes3d_ros.model.components import Components
-from bayes3d_ros.model.likelihood import invert_2x2
+from bayes3d_ros.model.likelihood import invert_2x2, log_gaussian
 from bayes3d_ros.model.projection import cone, image_covariance
+
+_FLATTEST = 1e-4  # variance, as a share of that which is seen in the images
+_NO_SUPPORT = 0.01  # features
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,14 +71,41 @@ def update_covariances(
 
 
 def solve_covariances(
-    components: Components, sample: Sample, responsibility: Array, precision: Array, priors: Priors, steps: int
+    components: Components, sample: Sample, responsibility: Array, priors: Priors, steps: int
 ) -> Array:
-    """`update_covariances` repeated. Each step raises the objective, and they converge on the zero."""
-    covariance = update_covariances(components, sample, responsibility, precision, priors)
-    for _ in range(steps - 1):
-        precision = invert_2x2(image_covariance(sample.jacobian, covariance[sample.component], sample.pixel))[0]
-        current = replace(components, covariance=covariance)
-        covariance = update_covariances(current, sample, responsibility, precision, priors)
+    """Climb to the zero of sum r J' D^-1 (S - D) D^-1 J, or as near as a positive covariance comes.
+
+    `update_covariances` all but stalls where a covariance is flat. This takes natural-gradient steps,
+    and keeps each only for the components whose objective it raises.
+    """
+    residual, strength = residuals(components, sample), priors.covariance_strength
+    support = np.bincount(sample.component, responsibility, len(components)) + strength + 1e-6
+
+    def judged(covariance: Array) -> tuple[Array, Array, Array]:
+        precision, log_peak = invert_2x2(image_covariance(sample.jacobian, covariance[sample.component], sample.pixel))
+        merit = sample.sum_by_component(responsibility, log_gaussian(residual, precision, log_peak))
+        pull, inverse = _pulls(components, sample, precision), np.linalg.inv(covariance)
+        merit -= strength / 2 * (np.linalg.slogdet(covariance)[1] + np.einsum("nij,nji->n", inverse, priors.covariance))
+        observed = sample.sum_by_component(responsibility, pull[:, :, None] * pull[:, None, :])
+        observed += strength * inverse @ priors.covariance @ inverse
+        return merit, observed, mean_information(sample, responsibility, precision) + strength * inverse
+
+    covariance, length = components.covariance, np.full(len(components), 0.5)
+    merit, observed, information = judged(covariance)
+    for _ in range(steps):
+        whiten = np.linalg.cholesky(information / support[:, None, None])
+        colour = np.linalg.inv(whiten)
+        step = (length / support)[:, None, None] * (colour @ (observed - information) @ colour.transpose(0, 2, 1))
+        variance, axes = np.linalg.eigh(whiten.transpose(0, 2, 1) @ covariance @ whiten + step)
+        root = colour.transpose(0, 2, 1) @ axes * np.sqrt(np.maximum(variance, _FLATTEST))[:, None]
+        trial = root @ root.transpose(0, 2, 1)
+        new = judged(trial)
+        better = (new[0] > merit) & (support > _NO_SUPPORT)
+        length *= np.where(better, 1.2, 0.4)
+        merit = np.where(better, new[0], merit)
+        covariance, observed, information = np.where(
+            better[:, None, None], [trial, *new[1:]], [covariance, observed, information]
+        )
     return covariance
 
 

@@ -7,6 +7,7 @@ object is covered. Features close together are not independent, so a region's ev
 import numpy as np
 
 from bayes3d_ros.geometry.pose import Array
+from bayes3d_ros.recognition.corner_evidence import corner_log_likelihood
 from bayes3d_ros.recognition.hypothesis import Assignment, Hypothesis
 from bayes3d_ros.recognition.regions import COVERS, LOG_COVER_PRIOR, REGION_COUNT, Regions
 
@@ -20,6 +21,8 @@ _CHANCE_SHARE, _CHANCE_SPREAD = 0.35, 2.0
 
 def log_bayes_factor(hypothesis: Hypothesis) -> float:
     """How much likelier the image is with this object near this pose than without it."""
+    if hypothesis.model.preset == "paper":
+        return corner_log_likelihood(hypothesis) + _log_pose_share(hypothesis)
     by_region = _diminished(_regional_evidence(hypothesis, hypothesis.regions))
     by_cover = by_region @ (1 - COVERS).T + LOG_COVER_PRIOR
     return float(np.logaddexp.reduce(by_cover.ravel()) - np.log(len(_RATES)) + _log_pose_share(hypothesis))
@@ -27,6 +30,8 @@ def log_bayes_factor(hypothesis: Hypothesis) -> float:
 
 def log_odds(rival: Hypothesis, leader: Hypothesis) -> float:
     """The log Bayes factor between two readings of the same features, from the regions where they differ."""
+    if "paper" in (rival.model.preset, leader.model.preset):
+        return log_bayes_factor(rival) - log_bayes_factor(leader)
     first, second = (_regional_evidence(h, leader.regions) for h in (rival, leader))
     first, second = first[first.sum(1).argmax()], second[second.sum(1).argmax()]
     shared = np.maximum(np.minimum(first, second), 0)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from bayes3d_ros.features.corners import find_corners
 from bayes3d_ros.features.keypoints import find_keypoints
 from bayes3d_ros.features.window import Window
 from bayes3d_ros.geometry.camera import Camera
@@ -11,7 +12,7 @@ from bayes3d_ros.geometry.pose import Array
 from bayes3d_ros.recognition.hypothesis import FeatureSets
 
 _OVERVIEW_PIXELS = 400 * 300
-_FINDERS = {"keypoint": find_keypoints}
+_FINDERS = {"keypoint": find_keypoints, "corner": find_corners}
 
 
 def overview(image: Array, camera: Camera) -> Window:

@@ -11,6 +11,7 @@ from bayes3d_ros.geometry.camera import Camera
 from bayes3d_ros.geometry.image import checked_image
 from bayes3d_ros.geometry.pose import Array
 from bayes3d_ros.model.model import Model
+from bayes3d_ros.recognition.corner_search import CornerSearch, SearchMaker
 from bayes3d_ros.recognition.decision import Instance, explained_away, is_same_pose, weigh
 from bayes3d_ros.recognition.detection import Detection
 from bayes3d_ros.recognition.hypothesis import Hypothesis
@@ -34,7 +35,11 @@ class Recognizer:
     """Recognises a fixed set of models. `priors` weighs classes by name; the others weigh 1, and 0 rules one out."""
 
     def __init__(
-        self, models: Iterable[Model], priors: Mapping[str, float] | None = None, min_score: float = DEFAULT_MIN_SCORE
+        self,
+        models: Iterable[Model],
+        priors: Mapping[str, float] | None = None,
+        min_score: float = DEFAULT_MIN_SCORE,
+        search: str | SearchMaker = "annealed",  # for models of the paper preset; "random" is the paper's own
     ) -> None:
         models = list(models)
         self.models = {model.name: model for model in models}
@@ -47,6 +52,7 @@ class Recognizer:
         sought = [model for model in models if model.name in self.log_priors]
         textured = [model for model in sought if len(model.components.get("keypoint", ()))]
         self._keypoints = KeypointProposer(textured) if textured else None
+        self._corners = CornerSearch(sought, search)
         self._rivals = Rivals(sought)
 
     def recognize(self, image: Array, camera: Camera) -> list[Detection]:
@@ -60,7 +66,7 @@ class Recognizer:
 
     def search(self, image: Array, camera: Camera) -> list[Instance]:
         """The instances worth reporting in a checked image."""
-        instances = []
+        instances = weigh(self._corners.in_image(image, camera), self.log_priors)
         for instance in weigh(self._hypotheses(image, camera), self.log_priors):
             precise = instance.log_odds > _BEYOND_DOUBT and _spread(instance.leader) < _PRECISE
             if precise and len((instance := self._contested(instance)).plausible) == 1:

@@ -1,0 +1,75 @@
+"""The search for a corner mixture: annealed EM from rotations all round, with no corner matched to any component.
+
+A group of corners gives the object's place and size by its middle and radius, so only the rotation is left
+to try. Wide components reach the right pose from about twenty degrees away.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from bayes3d_ros.geometry.pose import Array, look_at, sphere_directions
+from bayes3d_ros.recognition.swarm import Patch, Swarm, SwarmModel
+
+FINAL_BLUR = 0.05
+# Each step's blur in radii of the patch, and the share of the poses that go on after it.
+_SCHEDULE = ((0.3, 1), (0.25, 1), (0.2, 0.5), (0.16, 1), (0.13, 0.5), (0.1, 1), (0.08, 0.5), (0.06, 1), (FINAL_BLUR, 1))
+_DIRECTIONS, _ROLLS = 80, 14
+_GROUP_SIZES = (0.7, 1.0, 1.3, 1.8)  # times the corners that the model expects
+_FEWEST, _MOST_IN_PATCH = 4, 100
+_SAME_GROUP = 0.25  # radii
+_PATCH_REACH = 2.2  # radii
+_MOST_PATCHES = 16
+_WORK = 8000  # pairs of a component and a corner, over all patches
+
+
+class AnnealedSearch:
+    """Searches for one model."""
+
+    def __init__(self, model: SwarmModel) -> None:
+        self._model = model
+        directions = sphere_directions(_DIRECTIONS)
+        tilts = np.array([look_at(eye, np.zeros(3))[:3, :3] for eye in directions[model.allows(-directions)]])
+        rolls = Rotation.from_rotvec(np.outer(np.arange(_ROLLS), [0, 0, 2 * np.pi / _ROLLS])).as_matrix()
+        self._starts = model.spread_over((rolls[:, None] @ tilts).reshape(-1, 3, 3).astype(np.float32))
+
+    def peaks(self, position: Array) -> Iterator[tuple[Patch, Swarm]]:
+        """Poses at peaks of the blurred likelihood of corners (m, 2), patch by patch."""
+        work = 0.0
+        for patch in _patches(position, self._model.corner_count):
+            swarm = self._starts
+            for blur, share in _SCHEDULE:
+                swarm = self._model.em_step(swarm, patch, blur)
+                if share < 1:
+                    order = np.argsort(-self._model.log_likelihood(swarm, patch, blur))
+                    swarm = swarm[order[: int(share * len(order))]]
+            yield patch, swarm
+            work += len(patch.corners) * self._model.corner_count
+            if work > _WORK:
+                return
+
+
+def _patches(position: Array, expected: float) -> Iterator[Patch]:
+    """Groups of about as many corners as expected, and the group of all. Those that stand most apart come first."""
+    flat = position @ [1, 1j]
+    sizes = np.unique(np.clip(np.round(expected * np.array(_GROUP_SIZES)), _FEWEST, len(flat)).astype(int))
+    groups = np.concatenate([_groups(flat, size) for size in {*sizes.tolist(), len(flat)}])
+    groups = groups[np.argsort(-groups[:, 2].real, kind="stable")]
+    for _ in range(_MOST_PATCHES):
+        if not len(groups):
+            return
+        middle, radius = groups[0, 0], groups[0, 1].real
+        near = position[np.abs(flat - middle) < _PATCH_REACH * radius][:_MOST_IN_PATCH]
+        yield Patch.around(near, np.array([middle.real, middle.imag]), radius)
+        groups = groups[np.abs(groups[:, 0] - middle) + np.abs(groups[:, 1] - radius) > _SAME_GROUP * radius]
+
+
+def _groups(flat: Array, size: int) -> Array:
+    """Rows of middle, radius and isolation, for the `size` corners that gather around each corner."""
+    middle = flat
+    for _ in range(2):
+        middle = flat[np.argsort(np.abs(flat - middle[:, None]), 1)[:, :size]].mean(1)
+    distance = np.sort(np.abs(np.append(flat, np.inf) - middle[:, None]), 1)
+    radius = np.sqrt((distance[:, :size] ** 2).mean(1))
+    return np.column_stack([middle, radius, np.minimum(distance[:, size] / radius, 1e3)])

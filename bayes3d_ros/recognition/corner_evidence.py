@@ -1,0 +1,28 @@
+"""The paper's likelihood of an image's corners, against the background alone.
+
+A handful of corners cannot be cut into regions as keypoints are, and needs no allowance for crowding.
+"""
+
+import numpy as np
+
+from bayes3d_ros.recognition.hypothesis import Hypothesis
+
+_SURROUNDINGS = 1.15  # times the object's radius
+
+
+def corner_log_likelihood(hypothesis: Hypothesis) -> float:
+    """The log likelihood ratio at the hypothesis's pose.
+
+    The background is uniform, but no thinner than the corners that are left unexplained around the object.
+    Otherwise any crowd of corners in an empty image would count as evidence.
+    """
+    (found,) = hypothesis.assignments
+    if not len(found.feature):
+        return -float(found.projection.expected.sum())
+    corners, predicted = found.features, found.projection.position
+    total = np.bincount(found.feature, found.ratio, len(corners))
+    middle = (predicted.min(0) + predicted.max(0)) / 2
+    radius = _SURROUNDINGS * np.linalg.norm(predicted - middle, axis=1).max() + corners.pixel
+    around = np.linalg.norm(corners.position - middle, axis=1) < radius
+    crowding = max(np.sum(around / (1 + total)) / (np.pi * radius**2 * corners.density[0]), 1.0)
+    return float(np.log1p(total / crowding).sum() - found.projection.expected.sum())
