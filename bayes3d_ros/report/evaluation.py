@@ -38,7 +38,12 @@ class Match:
 
     add: float  # share of the diameter
     error: Array  # (6,) in the covariance's order
-    inside_95: bool  # whether the reported 95% ellipsoid holds the error
+    distance: float  # the error's squared Mahalanobis length under the reported covariance
+
+    @property
+    def inside_95(self) -> bool:
+        """Whether the reported 95% ellipsoid holds the error."""
+        return self.distance < _CHI_SQUARE_95
 
     @property
     def is_right(self) -> bool:
@@ -91,7 +96,7 @@ class Evaluation:
         adds = np.linalg.norm(transform(candidates, points) - transform(pose, points), axis=-1).mean(-1)
         error = pose_difference(pose, candidates[adds.argmin()])
         distance = error @ np.linalg.pinv(detection.covariance) @ error
-        return Match(float(adds.min() / diameter), error, bool(distance < _CHI_SQUARE_95))
+        return Match(float(adds.min() / diameter), error, float(distance))
 
     def _is_in_same_place(self, detection: Detection, truth: Truth) -> bool:
         """Whether they overlap in the image; a wrong class or pose may well have a wrong distance."""
