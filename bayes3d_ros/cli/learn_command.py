@@ -26,7 +26,7 @@ def run(options: Namespace) -> None:
             for view in read_ahead(source.views()):
                 job.add(view)
                 progress("views", len(job.views), min(options.views, source.frame_count))
-            outcome = job.finish(getattr(source, "object_id", None))
+            outcome = job.finish(source.object_id)
         except LearningError as error:
             if not job.views or Scan(options.source).exists():
                 raise

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayes3d_ros.geometry.pose import Array, sphere_directions, unit
+from bayes3d_ros.learning.coverage import expected_features, served
 from bayes3d_ros.model.model import Model
-from bayes3d_ros.model.projection import cone
 from bayes3d_ros.report.point_cloud import camera_positions
 
 _DIRECTIONS = 1600
@@ -34,7 +34,8 @@ def objective_chart(objective: Sequence[float]) -> str:
 def coverage_chart(model: Model) -> str:
     """Both halves of the viewing sphere at equal area, shaded by the features expected, with the cameras as dots."""
     directions = sphere_directions(_DIRECTIONS)
-    expected = _expected_features(model, directions)
+    batches = np.array_split(directions, 8)  # a large model has a value for each direction and component
+    expected = np.concatenate([expected_features(model, batch) * served(model, batch) for batch in batches])
     most = max(expected.max(), 1e-9)
     cameras = unit(camera_positions(model) - model.centre)
     parts = []
@@ -49,13 +50,6 @@ def coverage_chart(model: Model) -> str:
         parts.append(_text(116, 4, "+x") + _text(0, -109, "+y" if side > 0 else "-y") + _text(0, 122, title) + "</g>")
     parts.append(_text(250, 262, f"Full blue is {most:.0f} features expected in an image. Orange dots are the views."))
     return _svg("coverage", "Features expected from each viewing direction", 270, "".join(parts))
-
-
-def _expected_features(model: Model, directions: Array) -> Array:
-    expected = np.zeros(len(directions))
-    for rows in model.components.values():
-        expected += [rows.weight @ cone(rows.view_axis @ way, rows.view_concentration) for way in directions]
-    return expected
 
 
 def _flattened(directions: Array, side: int) -> Array:

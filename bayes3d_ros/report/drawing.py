@@ -42,8 +42,7 @@ def draw_detections(
             _stroke(canvas, [_line_pixels(camera, pose[:3, 3], tip)], axis_colour, pen + 1)
         if len(outline := np.concatenate(edges)):
             labels.append((_label(detection), outline[outline[:, 1].argmin()], colour))
-    for text, anchor, colour in labels:
-        _write(canvas, text, anchor, colour, pen)
+    _write(canvas, labels, pen)
     return canvas
 
 
@@ -71,9 +70,15 @@ def _stroke(canvas: Array, lines: list[Array], colour: Colour, pen: int) -> None
     cv2.polylines(canvas, fixed_point, False, colour, pen, cv2.LINE_AA, _SUBPIXEL_BITS)
 
 
-def _write(canvas: Array, text: str, anchor: Array, colour: Colour, pen: int) -> None:
-    (width, height), margin = cv2.getTextSize(text, _FONT, 0.5 * pen, pen)[0], 4 * pen
-    x = int(np.clip(anchor[0] - width / 2, margin, canvas.shape[1] - width - margin))
-    y = int(np.clip(anchor[1] - 2 * margin, height + margin, canvas.shape[0] - margin))
-    cv2.rectangle(canvas, (x - margin, y - height - margin), (x + width + margin, y + margin), colour, -1)
-    cv2.putText(canvas, text, (x, y), _FONT, 0.5 * pen, _BLACK, pen, cv2.LINE_AA)
+def _write(canvas: Array, labels: list[tuple[str, Array, Colour]], pen: int) -> None:
+    """Put each text over its anchor, inside the image, and under any label that is in the way."""
+    margin, written = 4 * pen, np.zeros(canvas.shape[:2], bool)
+    for text, anchor, colour in labels:
+        width, height = (side + 2 * margin for side in cv2.getTextSize(text, _FONT, 0.5 * pen, pen)[0])
+        x = max(int(min(anchor[0] - width / 2, canvas.shape[1] - width)), 0)
+        y = max(int(min(anchor[1], canvas.shape[0]) - height - margin), 0)
+        while written[y : y + height, x : x + width].any():
+            y += margin
+        written[y : y + height, x : x + width] = True
+        canvas[y : y + height, x : x + width] = colour
+        cv2.putText(canvas, text, (x + margin, y + height - margin), _FONT, 0.5 * pen, _BLACK, pen, cv2.LINE_AA)
