@@ -31,3 +31,9 @@
   ros_type_name: trajectory_msgs/msg/JointTrajectory
   gz_type_name: gz.msgs.JointTrajectory
   direction: ROS_TO_GZ
+
+# The driver asks for an image while the arm stands still. Only a camera launched with stills:=true listens.
+- topic_name: /camera/trigger
+  ros_type_name: std_msgs/msg/Bool
+  gz_type_name: gz.msgs.Boolean
+  direction: ROS_TO_GZ

@@ -25,6 +25,7 @@ from bayes3d_ros.sources.image_message import stamp_seconds
 
 _ARRIVED_ANGLE, _STILL_SPEED = 0.05, 0.005  # rad, rad/s
 _SETTLING_SECONDS = 5.0
+_FIRST_TRIGGER_SECONDS, _TRIGGER_SECONDS = 0.08, 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,8 @@ class ArmDriver(Node):
         self._arm = read_arm(Path(self._declared.current.arm))
         self._waiting: _Goal | None = _Goal(None, "start")
         self._move: tuple[_Goal, Array, float] | None = None  # with its last angles and the time that they are due
-        self._skip_at = math.inf
+        self._skip_at, self._trigger_at = math.inf, 0.0
+        self._triggers = self.create_publisher(Bool, "camera/trigger", 1)
         self._trajectories = self.create_publisher(JointTrajectory, "joint_trajectory", 1)
         self._reached = self.create_publisher(Bool, "~/reached", 1)
         self._skip = self.create_client(Trigger, "skip_view")
@@ -74,6 +76,9 @@ class ArmDriver(Node):
             self._begin(goal, angles, now)
         elif now > self._skip_at:
             self._give_up(_Goal(None, "next_view"), "")
+        elif now >= self._trigger_at:
+            self._triggers.publish(Bool(data=True))
+            self._trigger_at = now + _TRIGGER_SECONDS
 
     def _begin(self, goal: _Goal, angles: Array, now: float) -> None:
         settings = self._declared.current
@@ -91,7 +96,7 @@ class ArmDriver(Node):
         self._move = goal, path[-1], now + times[-1]
 
     def _arrive(self, goal: _Goal, now: float) -> None:
-        self._move = None
+        self._move, self._trigger_at = None, now + _FIRST_TRIGGER_SECONDS
         if goal.source == "goal":
             self._reached.publish(Bool(data=True))
         elif goal.source == "next_view" and not self._waiting:

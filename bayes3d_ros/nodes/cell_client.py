@@ -84,7 +84,7 @@ class CellClient:
 
     def watch(self, classes: int) -> None:
         """Begin to follow images and TF, and wait until the recognition node has so many models."""
-        self._node.create_subscription(Image, "image", self._images.append, 5)
+        self._node.create_subscription(Image, "image", lambda image: self._images.append(image), 5)
         self._transforms = Transforms(self._node, lambda: None)
         self._wait(lambda: len(self._latest.get("labels", LabelInfo()).class_map) >= classes, "the models to load")
         self._wait(lambda: len(self._images) > 1, "images")

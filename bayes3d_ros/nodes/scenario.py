@@ -55,7 +55,8 @@ class Scenario:
             self._search(evaluation, min(self._settings.viewpoints - first, _VIEWPOINTS_PER_ARRANGEMENT))
         figures = scores(evaluation)
         (self._out / "scores.json").write_text(json.dumps(figures, indent=1))
-        print(f"\n{scores_text(figures)}\n\nPictures, models and these figures are in {self._out}", flush=True)
+        print(f"\n{scores_text(figures)}\n")
+        print(f"Times include the wait for an image. Pictures, models and figures are in {self._out}", flush=True)
         self._client.configure("recognition_node", {"continuous": True, "track": True})
         if figures["all"]["recall"] != 1 or figures["all"]["false"]:
             raise Bayes3dError("some objects were missed or falsely reported")

@@ -26,6 +26,7 @@ class SimulationSettings:
     object_x: float = setting(0.6, "Where on the table the objects stand, in metres.", between(-10, 10))
     object_y: float = setting(0.0, "The same across the table.", between(-10, 10))
     headless: bool = setting(False, "Run with no window, and end with the scenario.")
+    stills: bool = setting(False, "Take images only while the arm stands still, which spares software rendering.")
     scenario: bool = setting(True, "Learn and then find the objects; if false, wait for your own calls.")
     views: int = setting(50, "Views per object.", between(2, MAX_VIEWS))
     viewpoints: int = setting(12, "New viewpoints to recognise from.", between(1, 10_000))

@@ -38,7 +38,8 @@ def scan_setup(prop: Prop, settings: SimulationSettings) -> tuple[Array, dict[st
     pose, size = standing(prop.mesh, settings.object_x, settings.object_y), prop.mesh.diameter
     centre = pose[:3, 3].tolist()
     learning = {"object_name": prop.name, "object_position": centre, "view_distance": max(0.4, 2 * size)}
-    return pose, learning, {"keep_out_centre": centre, "keep_out_radius": size / 2}
+    # Sharing the list would make a YAML alias, which ROS cannot read.
+    return pose, learning, {"keep_out_centre": centre.copy(), "keep_out_radius": size / 2}
 
 
 def prepare(settings: SimulationSettings, share: Path) -> Simulation:
@@ -49,12 +50,13 @@ def prepare(settings: SimulationSettings, share: Path) -> Simulation:
         raise InputError(f"{out} holds the results of an earlier run: choose another folder as out")
     arm_file = Path(settings.arm or share / "worlds" / "arm.sdf").expanduser().resolve()
     read_arm(arm_file)
+    arm = connected_arm(arm_file, settings.stills)
     if not (props := settings.props(settings.objects)):
         raise InputError("objects names nothing to learn")
     pose, learning, driver = scan_setup(props[0], settings)
     table_file = Path(settings.world or share / "worlds" / "table.sdf").expanduser()
     props += settings.props(settings.unknown)
-    world_file = write_world(table_file, out / "world", props, [connected_arm(arm_file)], {props[0].name: pose})
+    world_file = write_world(table_file, out / "world", props, [arm], {props[0].name: pose})
     common = {"use_sim_time": True, "models_dir": str(out / "models"), "tf_timeout": 3.0, "request_timeout": 30.0}
     by_node = {
         "learning_node": {**common, **learning, "world_frame": WORLD, "views": settings.views},

@@ -43,7 +43,7 @@ def write_world(
     return folder / "world.sdf"
 
 
-def connected_arm(arm_file: Path) -> Element:
+def connected_arm(arm_file: Path, triggered: bool = False) -> Element:
     """An arm's model, with an optical frame, state publishers, and the topics of config/bridge.yaml."""
     arm = read_sdf(arm_file, "model")
     arm.set("name", "arm")
@@ -55,6 +55,8 @@ def connected_arm(arm_file: Path) -> Element:
     put(sensor, "topic", "/camera/image")
     put(sensor, "camera/camera_info_topic", "/camera/camera_info")
     put(sensor, "camera/optical_frame_id", OPTICAL_FRAME)
+    put(sensor, "camera/triggered", str(triggered).lower())
+    put(sensor, "camera/trigger_topic", "/camera/trigger")
     calibrate(put(sensor, "camera"))
     _add_optical_link(
         arm, link.attrib["name"], model_from_element(arm, sensor, link.attrib["name"]) @ LINK_FROM_OPTICAL
@@ -63,7 +65,7 @@ def connected_arm(arm_file: Path) -> Element:
     poses = _plugin(arm, "pose-publisher")
     for option in ("publish_link_pose", "publish_model_pose", "publish_nested_model_pose", "use_pose_vector_msg"):
         put(poses, option, "true")
-    put(poses, "update_frequency", 50)
+    put(poses, "update_frequency", 25)
     return arm
 
 

@@ -24,14 +24,14 @@ def read_arguments():
     parser = argparse.ArgumentParser(prog="scripts/demo --gazebo", description=__doc__)
     parser.add_argument("--short", action="store_true", help="Two objects, 16 views each, and 4 viewpoints.")
     for each in fields(SimulationSettings):
-        if each.name not in ("headless", "scenario"):
+        if each.name not in ("headless", "scenario", "stills"):
             switch = {"action": "store_const", "const": "true"} if each.default is False else {}
             default = f" Default: {each.default}." if each.default else ""
             parser.add_argument(
                 f"--{each.name.replace('_', '-')}", help=each.metadata["description"] + default, **switch
             )
     given = {name: text for name, text in vars(parser.parse_args()).items() if text}
-    return parse_settings({**(SHORT if given.get("short") else {}), **given, "headless": "true"})
+    return parse_settings({**(SHORT if given.get("short") else {}), **given, "headless": "true", "stills": "true"})
 
 
 @contextmanager

@@ -8,12 +8,12 @@ import rclpy
 import yaml
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
-from gz.msgs11 import camera_info_pb2, clock_pb2, image_pb2, joint_trajectory_pb2, model_pb2, pose_v_pb2
+from gz.msgs11 import boolean_pb2, camera_info_pb2, clock_pb2, image_pb2, joint_trajectory_pb2, model_pb2, pose_v_pb2
 from gz.transport14 import Node as GazeboNode
 from rclpy.executors import ExternalShutdownException
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image, JointState
-from std_msgs.msg import Header
+from std_msgs.msg import Bool, Header
 from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory
 
@@ -90,6 +90,7 @@ CONVERSIONS = {
         ("GZ_TO_ROS", CameraInfo, camera_info_pb2.CameraInfo, camera_info),
         ("GZ_TO_ROS", TFMessage, pose_v_pb2.Pose_V, transforms),
         ("GZ_TO_ROS", JointState, model_pb2.Model, joint_state),
+        ("ROS_TO_GZ", Bool, boolean_pb2.Boolean, lambda message: boolean_pb2.Boolean(data=message.data)),
         ("ROS_TO_GZ", JointTrajectory, joint_trajectory_pb2.JointTrajectory, trajectory),
     ]
 }
