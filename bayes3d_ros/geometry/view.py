@@ -17,8 +17,11 @@ class View:
     image: Array
     camera: Camera
     camera_from_object: Array | None
+    scan: int = 0  # views with the same number show the object in the same place, on the same table
 
     def __post_init__(self) -> None:
+        if not isinstance(self.scan, int):
+            raise InputError(f"a view's scan must be a whole number, not {self.scan!r}")
         object.__setattr__(self, "image", checked_image(self.image, self.camera))
         if self.camera_from_object is not None:
             object.__setattr__(self, "camera_from_object", checked_pose(self.camera_from_object))

@@ -6,12 +6,14 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
 from bayes3d_ros.geometry.pose import Array
-from bayes3d_ros.learning.stage import Stage
+from bayes3d_ros.learning.stage import Stage, bounding_box
 from bayes3d_ros.learning.table import Table
 
 _MIN_IN_FRAME = 0.35
 _LINK = 0.05  # of the cameras' distance: the widest gap within one body
 _MIN_COMPANY = 3  # other points within half a link
+_MIN_BODY = 8
+_HOLDER_LENGTH = 2.0  # in radii of the object
 
 
 def object_rows(points: Array, stage: Stage, table: Table | None) -> Array:
@@ -20,19 +22,44 @@ def object_rows(points: Array, stage: Stage, table: Table | None) -> Array:
     if table is not None:
         rows = rows[table.clears(points[rows])]
     link = _LINK * stage.distance
-    if len(rows) > _MIN_COMPANY:
+    if len(rows) >= _MIN_BODY:
         rows = rows[cKDTree(points[rows]).query(points[rows], [_MIN_COMPANY + 1])[0][:, 0] < link / 2]
-    if len(rows) <= _MIN_COMPANY:
+    if len(rows) < _MIN_BODY:
         return rows[:0]
     body = _bodies(points[rows], link)
     off_centre = np.linalg.norm(points[rows] - stage.centre, axis=1)
-    main = np.bincount(body, np.exp(-0.5 * (off_centre / (2.5 * link)) ** 2)).argmax()
-    return rows[body == main]
+    chosen = body == np.bincount(body, np.exp(-0.5 * (off_centre / (2.5 * link)) ** 2)).argmax()
+    # Plain stretches cut an object into pieces, which lie about as near to the centre as the main one does.
+    size = np.bincount(body)
+    near = np.bincount(body, off_centre) / size < 1.25 * np.percentile(off_centre[chosen], 90)
+    chosen |= (near & (size >= _MIN_BODY))[body]
+    return rows[chosen] if chosen.sum() >= _MIN_BODY else rows[:0]
 
 
-def bounding_box(points: Array) -> Array:
-    """The low and high corner (2, 3) of some points."""
-    return np.array([points.min(0), points.max(0)])
+def standing_box(points: Array, stage: Stage, table: Table | None) -> Array:
+    """The box around the object's points, reaching down to the table if they nearly do."""
+    if table is not None:
+        height = table.height(points)
+        low = height < _LINK * stage.distance
+        points = np.vstack([points, points[low] - height[low, None] * table.normal])
+    return bounding_box(points)
+
+
+def holder_top(points: Array, stage: Stage) -> float | None:
+    """The z below which a body's points are a gripper's, if the poses are in the frame of a tool that holds it.
+
+    A tool frame's z axis points out through the fingers, and the views converge on the object. So what runs
+    back along that axis, for much further than the body reaches in any forward direction, is not the object.
+    """
+    offset = points - stage.centre
+    ahead = offset[offset[:, 2] > 0]
+    if len(ahead) < _MIN_BODY:
+        return None
+    radius = np.percentile(np.abs(ahead).max(1), 98)
+    on_axis = np.linalg.norm(stage.centre[:2]) < radius
+    if on_axis and np.sum(offset[:, 2] < -_HOLDER_LENGTH * radius) >= _MIN_BODY:
+        return float(stage.centre[2] - np.percentile(ahead[:, 2], 99))
+    return None
 
 
 def _bodies(points: Array, link: float) -> Array:

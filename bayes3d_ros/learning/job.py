@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from dataclasses import replace as changed
 from pathlib import Path
 
-from bayes3d_ros.errors import InputError, LearningError
+from bayes3d_ros.errors import InputError, NotLocatedError
 from bayes3d_ros.geometry.view import View
 from bayes3d_ros.learning.learner import Learner
 from bayes3d_ros.learning.options import LearnOptions
@@ -58,9 +58,7 @@ class LearningJob:
         """Learn and save. On an error the folder is as it was, and `views` are the caller's to keep."""
         try:
             model = self._learner.finish()
-        except LearningError as error:
-            if self._options.previous is None:
-                raise
+        except NotLocatedError as error:
             self._give_up_frame(error)
             learner = Learner(changed(self._options, previous=None))
             for view in self.views:

@@ -54,7 +54,22 @@ class Stage:
         return count / len(self.poses)
 
 
+def in_box(points: Array, box: Array) -> Array:
+    """Which points (n, 3) lie in a box."""
+    return ((points >= box[0]) & (points <= box[1])).all(1)
+
+
+def bounding_box(points: Array) -> Array:
+    """The low and high corner (2, 3) of some points."""
+    return np.array([points.min(0), points.max(0)])
+
+
+def padded(box: Array, share: float) -> Array:
+    """A box grown on every side by a share of its diagonal."""
+    return box + share * np.linalg.norm(box[1] - box[0]) * np.array([[-1.0], [1.0]])
+
+
 def _field(camera: Camera) -> Array:
     sides = np.array([[0, 0.5], [0.5, 0], [1, 0.5], [0.5, 1]]) * (camera.width, camera.height)
     middles = camera.normalize(sides)
-    return np.array([middles.min(0), middles.max(0)])
+    return bounding_box(middles)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayes3d_ros.geometry.pose import Array, unit
-from bayes3d_ros.learning.stage import Stage
+from bayes3d_ros.geometry.pose import Array, box_corners, unit
+from bayes3d_ros.learning.stage import Stage, in_box
+from bayes3d_ros.model.components import Components
 
 _TRIALS = 600
 _MOST_POINTS = 1500
@@ -13,6 +14,7 @@ _MIN_POINTS = 15
 _TOLERANCE = 0.004  # of the cameras' distance
 _COST_OF_A_POINT_BELOW = 4
 _MIN_CAMERAS_ABOVE = 0.9
+_CLEAR_SPREADS = 2.5
 _RIM_IN_FRAME = 0.6  # a table runs out of the picture, so its rim is in fewer images than this
 
 
@@ -32,8 +34,14 @@ class Table:
         """Which points lie too high to be the table's own."""
         return self.height(points) > self.roughness
 
+    def claims(self, components: Components) -> Array:
+        """Which components may be the table's own. An underside, learned in another scan, faces the other way."""
+        spread = np.sqrt(components.covariance @ self.normal @ self.normal)
+        low = self.height(components.mean) < np.maximum(self.roughness, _CLEAR_SPREADS * spread)
+        return low & (components.view_axis @ self.normal > -0.1)
 
-def find_table(points: Array, stage: Stage) -> Table | None:
+
+def find_table(points: Array, stage: Stage, box: Array | None = None) -> Table | None:
     """The plane with the cameras above it and little below, unless it is a face of the object itself."""
     if len(points) < _MIN_POINTS:
         return None
@@ -53,7 +61,8 @@ def find_table(points: Array, stage: Stage) -> Table | None:
     if merit[best] < _MIN_POINTS:
         return None
     table = _fitted(Table(normal[best], offset[best], tolerance), points, tolerance)
-    return table if _reaches_beyond_object(table, points, stage) else None
+    apart = _reaches_beyond_object(table, points, stage) if box is None else _bears_box(table, points, box)
+    return table if apart else None
 
 
 def _fitted(table: Table, points: Array, tolerance: float) -> Table:
@@ -62,7 +71,7 @@ def _fitted(table: Table, points: Array, tolerance: float) -> Table:
         normal = np.linalg.eigh(np.cov(own.T))[1][:, 0]
         normal *= np.sign(normal @ table.normal)
         spread = 1.5 * np.median(np.abs((own - own.mean(0)) @ normal))
-        table = Table(normal, float(own.mean(0) @ normal), max(4 * spread, tolerance))
+        table = Table(normal, float(own.mean(0) @ normal), max(3 * spread, tolerance / 2))
     return table
 
 
@@ -79,3 +88,11 @@ def _reaches_beyond_object(table: Table, points: Array, stage: Stage) -> bool:
     reach = np.percentile(radius[own], 80)
     tall = np.percentile(height[standing], 90) > 0.25 * reach
     return bool(rim_is_cut or (tall and reach > 1.3 * np.percentile(radius[standing], 90)))
+
+
+def _bears_box(table: Table, points: Array, box: Array) -> bool:
+    """Whether the plane spreads beyond a given box, in which something stands well clear of it."""
+    height, inside = table.height(points), in_box(points, box)
+    own, standing = np.abs(height) < table.roughness, inside & (height > 2 * table.roughness)
+    thin = table.roughness < 0.15 * table.height(box_corners(box)).max()
+    return bool(thin and np.mean(inside[own]) < 0.6 and standing.sum() > 0.1 * inside.sum())

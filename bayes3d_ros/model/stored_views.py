@@ -19,7 +19,7 @@ _PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 
 def encode_view(view: View) -> dict[str, bytes]:
     """A view's files by suffix. The record comes last, as its presence says that the view is whole."""
-    record = {"camera": view.camera, "camera_from_object": view.camera_from_object}
+    record = {"camera": view.camera, "camera_from_object": view.camera_from_object, "scan": view.scan}
     return {".png": cv2.imencode(".png", view.image)[1].tobytes(), ".json": to_json(record)}
 
 
@@ -41,7 +41,7 @@ class StoredViews(Sequence[View]):
         with damage_reported(f"{stem} in {self.origin}"):
             record = json.loads(self.read(f"{stem}.json", MAX_JSON_BYTES))
             camera = Camera(**parse_fields(Camera, record["camera"]))
-            return View(self._image(f"{stem}.png", camera), camera, record["camera_from_object"])
+            return View(self._image(f"{stem}.png", camera), camera, record["camera_from_object"], record.get("scan", 0))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """An open file cannot be copied or sent to another process, but its views can."""

@@ -1,0 +1,62 @@
+"""Fitting the mixture to an object's placements, and keeping only what is the object's."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayes3d_ros.features.features import Features
+from bayes3d_ros.geometry.pose import Array
+from bayes3d_ros.learning.keypoint_mixture import learn_keypoints
+from bayes3d_ros.learning.placement import Placement, search_box
+from bayes3d_ros.learning.rays import Rays, span_in_box
+from bayes3d_ros.learning.stage import bounding_box
+from bayes3d_ros.model.components import Components
+
+# A trial model is learned from the largest keypoints only. That is quick, and errs on the safe side.
+_TRIAL_KEYPOINTS, _TRIAL_COMPONENTS = 450, 2500
+
+
+class Fitter:
+    """Learns each kind of component from all the views, or from some of them for the self-check."""
+
+    def __init__(self, placements: Sequence[Placement], most: int | None) -> None:
+        self.placements = list(placements)
+        self.views = [view for placement in placements for view in placement.views]
+        self.poses = np.concatenate([placement.poses for placement in placements])
+        self.objective: list[float] = []
+        self._keypoints = [found for placement in placements for found in placement.keypoints]
+        self._most = most
+
+    @property
+    def box(self) -> Array:
+        """The object's box, as well as it is known by now."""
+        return bounding_box(np.vstack([placement.corners for placement in self.placements]))
+
+    def fit(self, kind: str) -> Components:
+        """The object's components from all views. Boxes that were not given are tightened to them."""
+        box = search_box(self.placements)
+        components, self.objective = learn_keypoints(self._aimed(box), self.poses, box, self._most)
+        components = self._without_surroundings(components)
+        self.placements = [placement.tightened(components) for placement in self.placements]
+        return self._inside(components)
+
+    def fit_without(self, kind: str, left_out: Array) -> Components:
+        """The components of a trial model, which has never seen the views `left_out`."""
+        rows, box = np.setdiff1d(np.arange(len(self.poses)), left_out), self.box
+        aimed = self._aimed(box)
+        largest = [aimed[row][np.argsort(-aimed[row].size)[:_TRIAL_KEYPOINTS]] for row in rows]
+        most = min(self._most or _TRIAL_COMPONENTS, _TRIAL_COMPONENTS)
+        return self._inside(self._without_surroundings(learn_keypoints(largest, self.poses[rows], box, most)[0]))
+
+    def _aimed(self, box: Array) -> list[Features]:
+        """Each view's keypoints whose rays pass through a box."""
+        return [
+            found[np.less(*span_in_box(Rays.of(found, pose), box))]
+            for found, pose in zip(self._keypoints, self.poses, strict=True)
+        ]
+
+    def _without_surroundings(self, components: Components) -> Components:
+        return components[~np.any([placement.surroundings(components) for placement in self.placements], 0)]
+
+    def _inside(self, components: Components) -> Components:
+        return components[np.any([placement.holds(components) for placement in self.placements], 0)]

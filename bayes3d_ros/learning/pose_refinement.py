@@ -1,0 +1,67 @@
+"""Correcting a scan's given poses, where its images show beyond doubt that they are off."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bayes3d_ros.features.features import Features
+from bayes3d_ros.geometry.pose import Array
+from bayes3d_ros.learning.bundle import Bundle, adjust_bundle
+from bayes3d_ros.learning.pairings import Pairings
+from bayes3d_ros.learning.pose_prior import PosePrior
+from bayes3d_ros.learning.tracks import Tracks, link_tracks, parallax
+
+_SLACK = 0.08  # radians by which given poses may miss a right match
+_MIN_PARALLAX = 0.02
+_MIN_SIGHTINGS = 12  # in the median view
+_SOUND = 1.05  # typical error of exact poses, at most
+_ITERATIONS = 15
+# Keypoints on outlines, and backgrounds that shift between views, are not rigid points. They can halve an error
+# by moving exact poses. So a correction must either leave only noise, or remove nearly all of the error.
+_CLEAN_GAIN, _CLEAN_ERROR, _CLEAN_SHARE = 1.3, 0.9, 0.88
+_DECISIVE_GAIN, _DECISIVE_ERROR = 7.0, 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Refinement:
+    """The best poses for a scan, and what was wrong with the given ones. Errors are motions of the camera."""
+
+    poses: Array  # (v, 4, 4)
+    errors: Array  # (v, 6) from each given pose to its refined one; zero if the given poses were kept
+    offset: Array = field(default_factory=lambda: np.zeros(6))  # the part that all views share
+    gain: float = 1.0  # by which the typical error in the images fell
+
+    @property
+    def is_decisive(self) -> bool:
+        """Whether the given poses were off by far more than unsound matches could feign."""
+        return self.gain > _DECISIVE_GAIN
+
+
+def refine_poses(features: Sequence[Features], pairings: Pairings, given: Array) -> Refinement:
+    """Adjust the poses to the matches, with the given ones as priors. Poses that fit are returned as they are."""
+    unchanged = Refinement(given, np.zeros((len(given), 6)))
+    tracks = sound_tracks(features, pairings, given, _SLACK)
+    if np.median(np.bincount(tracks.view, minlength=len(given))) < _MIN_SIGHTINGS:
+        return unchanged
+    before = adjust_bundle(tracks, given, iterations=0).typical_error
+    if before < _SOUND:
+        return unchanged
+    bundle = adjust_bundle(tracks, given, PosePrior(given), _ITERATIONS)
+    gain = before / max(bundle.typical_error, 1e-9)
+    if bundle.prior is None or not _is_convincing(bundle, gain, pairings):
+        return unchanged
+    return Refinement(bundle.poses, bundle.prior.deviations(bundle.poses), bundle.prior.offset, gain)
+
+
+def sound_tracks(features: Sequence[Features], pairings: Pairings, poses: Array, slack: float = 0.0) -> Tracks:
+    """The tracks of the matches that fit these poses, and that are seen from far enough apart to have a depth."""
+    tracks = link_tracks(features, pairings.links(pairings.fit(poses, slack)))
+    return tracks.of_points(parallax(tracks, poses) > _MIN_PARALLAX)
+
+
+def _is_convincing(bundle: Bundle, gain: float, pairings: Pairings) -> bool:
+    if gain > _DECISIVE_GAIN:
+        return bundle.typical_error < _DECISIVE_ERROR and pairings.agreement(bundle.poses) > 0.5
+    clean = bundle.typical_error < _CLEAN_ERROR and pairings.fit(bundle.poses).mean() > _CLEAN_SHARE
+    return bool(clean and gain > _CLEAN_GAIN)

@@ -1,0 +1,53 @@
+"""Recognising training views with a model that was learned without them."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from bayes3d_ros.geometry.pose import Array, box_corners, transform
+from bayes3d_ros.geometry.view import View
+from bayes3d_ros.learning.view_spacing import spread_views
+from bayes3d_ros.model.model import Model
+from bayes3d_ros.model.summary import SelfCheck
+from bayes3d_ros.model.symmetry import equivalent_poses, pose_distance
+from bayes3d_ros.recognition.recognizer import Recognizer
+
+_CHECKED, _MOST_LEFT_OUT = 9, 0.25  # views in all, and the share that one trial model may lack
+_MOST_TRIALS = 3
+_RIGHT = 0.1  # of the diameter: the mean error of points halfway to the box's corners
+_PASS = 0.85
+
+
+def folds(poses: Array) -> list[Array]:
+    """Groups of views, from all sides, to leave out in turn. A short scan can spare only a few at a time."""
+    most = int(_MOST_LEFT_OUT * len(poses))
+    if not most:
+        return []
+    count = min(-(-_CHECKED // most), _MOST_TRIALS)
+    chosen = np.array(spread_views(poses, min(_CHECKED, count * most)))
+    return [chosen[start::count] for start in range(count)]
+
+
+def check(trials: Iterable[tuple[Model, Array]], views: Sequence[View], poses: Array) -> SelfCheck:
+    """Look for each trial's model in the views whose rows go with it."""
+    count, errors = 0, []
+    for model, rows in trials:
+        count += len(rows)
+        recognizer = Recognizer([model])
+        for row in rows:
+            found = [each.camera_from_object for each in recognizer.recognize(views[row].image, views[row].camera)]
+            right = [pose_distance(model, pose, poses[row]) for pose in found if _is_right(model, pose, poses[row])]
+            errors += [(shift * model.diameter, angle) for angle, shift in right[:1]]
+    shift, angle = np.median(errors, axis=0).tolist() if errors else (0.0, 0.0)
+    return SelfCheck(count, len(errors), shift, angle)
+
+
+def passed(result: SelfCheck) -> bool:
+    """Whether nearly every view was recognised."""
+    return result.found >= _PASS * result.views
+
+
+def _is_right(model: Model, pose: Array, truth: Array) -> bool:
+    points = (box_corners(model.box) + model.centre) / 2
+    error = transform(equivalent_poses(model, pose, truth)[0] - truth, points)
+    return bool(np.linalg.norm(error, axis=1).mean() < _RIGHT * model.diameter)
