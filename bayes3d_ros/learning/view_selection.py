@@ -16,6 +16,8 @@ from bayes3d_ros.learning.camera_motion import CameraMotion
 _MAX_SMEAR, _STILL_SMEAR = 0.00375, 0.0005
 STOP_SPACING = np.radians(4)  # a stop is deliberate, so it need only differ from the others
 _USUAL_DISTANCE = 0.5  # metres to the object, until the optical axes show it
+_MIN_DISTANCE = 0.05
+_OTHER_HEADING = np.radians(10)
 # Sharp photographs score 0.34 to 0.64; the same blurred by a Gaussian of 3 pixels, 0.11 to 0.20.
 _MIN_SHARPNESS, _MIN_RELATIVE_SHARPNESS = 0.22, 0.65
 
@@ -45,13 +47,17 @@ class Convergence:
             self._vector += across @ eye + pull @ (eye + _USUAL_DISTANCE * axis)
             self._last_axis = axis
 
+    def lies_ahead(self, camera_from_world: Array) -> bool:
+        """Whether the axes meet within 45 degrees of this camera's own."""
+        x, y, depth = camera_from_world[:3] @ [*np.linalg.solve(self._matrix, self._vector), 1]
+        return bool(depth > max(np.hypot(x, y), _MIN_DISTANCE))
+
     def seen_from(self, camera_from_world: Array) -> tuple[Array, float]:
-        """The point and its depth. If the axes do not meet ahead of this camera, a point at the usual distance."""
+        """The point and its depth. If it does not lie ahead, a point on this camera's axis at the usual distance."""
+        if not self.lies_ahead(camera_from_world):
+            return invert(camera_from_world)[:3] @ [0, 0, _USUAL_DISTANCE, 1], _USUAL_DISTANCE
         point = np.linalg.solve(self._matrix, self._vector)
-        x, y, depth = camera_from_world[:3] @ [*point, 1]
-        if depth > max(np.hypot(x, y), 0.02):
-            return point, float(depth)
-        return invert(camera_from_world)[:3] @ [0, 0, _USUAL_DISTANCE, 1], _USUAL_DISTANCE
+        return point, float(camera_from_world[2] @ [*point, 1])
 
 
 class ViewSelector:
@@ -67,6 +73,7 @@ class ViewSelector:
         self._stop_spacing = spacing or min(STOP_SPACING, self._moving_spacing)
         self._convergence = Convergence()
         self._eyes: list[Array] = []
+        self._axes: list[Array] = []
         self._sharpness: list[float] = []
 
     def __len__(self) -> int:
@@ -97,6 +104,7 @@ class ViewSelector:
         """Count a view by its pose alone."""
         self._convergence.add(camera_from_world)
         self._eyes.append(invert(camera_from_world)[:3, 3])
+        self._axes.append(camera_from_world[2, :3])
 
     def judge_pose(self, motion: CameraMotion, camera: Camera) -> Skip | None:
         """What speaks against an image before it is looked at."""
@@ -111,9 +119,12 @@ class ViewSelector:
         if smear > _MAX_SMEAR or (not still and smear < 0.9 * earlier_smear):
             return Skip.MOVING
         closeness = unit(np.reshape(self._eyes, (-1, 3)) - centre) @ unit(invert(pose)[:3, 3] - centre)
-        if (closeness > np.cos(self._stop_spacing if still else self._moving_spacing)).any():
-            return Skip.SEEN
-        return None
+        spacing = self._stop_spacing if still else self._moving_spacing
+        repeats = closeness > np.cos(spacing)
+        if not self._convergence.lies_ahead(pose):
+            # Inverted poses look like a camera that turns on the spot. Learning needs their views to say so.
+            repeats &= np.reshape(self._axes, (-1, 3)) @ pose[2, :3] > np.cos(max(spacing, _OTHER_HEADING))
+        return Skip.SEEN if repeats.any() else None
 
 
 def sharpness(image: Array) -> float:

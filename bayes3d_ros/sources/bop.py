@@ -28,7 +28,7 @@ def read_bop_scene(folder: Path) -> list[ImageEntry]:
         index, truth = int(path.stem), None
         with reading(f"{folder / 'scene_camera.json'}, image {index}"):
             record = cameras[index]
-            camera = partial(Camera, np.array(record["cam_K"], float))
+            camera = partial(Camera, Camera(record["cam_K"], 1, 1).matrix)  # checked now, sized by the image
             world_from_camera = invert(_pose(record, "w2c")) if "cam_R_w2c" in record else None
         if index in truths:
             with reading(f"{folder / 'scene_gt.json'}, image {index}"):

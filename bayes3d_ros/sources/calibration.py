@@ -67,7 +67,7 @@ def read_camera_info(path: Path) -> SimpleNamespace:
 def _load_fields(text: str) -> dict[str, Any]:
     """The first YAML document. BaseLoader builds only strings, lists and dicts, and passes over OpenCV's tags."""
     try:
-        documents = yaml.load_all(text.replace("%YAML:1.0", ""), yaml.BaseLoader)
+        documents = yaml.load_all(text.replace("%YAML:1.0", "").expandtabs(2), yaml.BaseLoader)
         fields = next((document for document in documents if document), None)
     except yaml.YAMLError as error:
         raise InputError(f"not valid YAML: {' '.join(str(error).split())}") from error

@@ -30,7 +30,7 @@ def read_transforms(path: Path) -> list[ImageEntry]:
             with reading(f"frame {number}"):
                 matrix = np.array(frame["transform_matrix"], float)
                 pose = checked_pose(np.vstack([matrix, [0, 0, 0, 1]]) if matrix.shape == (3, 4) else matrix)
-                camera = partial(_camera, content | frame)
+                camera = reading(path.name)(partial(_camera, content | frame))
                 images.append(PosedImage(frame["file_path"], camera, invert(pose @ _OPENGL_FROM_OPTICAL)))
         return posed_entries(images, [path.parent])
 

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import math
 import re
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -59,7 +61,7 @@ def read_pose_table(path: Path, camera: Camera) -> list[ImageEntry]:
 def _split(text: str) -> tuple[dict[str, _Column], dict[int, list[str]]]:
     """The columns by role, and the rows below the header by line. The delimiter is the one that gives a header."""
     best: dict[str, list[_Column]] = {}
-    for delimiter in ",;\t":
+    for delimiter in ",;\t ":
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         for header in islice(reader, _HEADER_WITHIN_ROWS):
             found = _roles(header)
@@ -107,7 +109,8 @@ def _cell(row: list[str], column: _Column) -> str:
 def _number(row: list[str], column: _Column, decimal_points: bool) -> float:
     """A comma is the decimal mark only in a file with no decimal points, so it is never taken for thousands."""
     cell = _cell(row, column)
-    try:
-        return column.scale * float((cell if decimal_points else cell.replace(",", ".")).replace("\N{MINUS SIGN}", "-"))
-    except ValueError as error:
-        raise InputError(f"column {column.name.strip()!r} holds {cell!r}, which is not a plain number") from error
+    with suppress(ValueError):
+        number = float((cell if decimal_points else cell.replace(",", ".")).replace("\N{MINUS SIGN}", "-"))
+        if math.isfinite(number):
+            return column.scale * number
+    raise InputError(f"column {column.name.strip()!r} holds {cell!r}, which is not a plain number")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from small_scan import CAMERA, TARGET, orbit_pose, patchwork
 
-from bayes3d_ros.geometry.pose import invert, perturb
+from bayes3d_ros.geometry.pose import invert, make_pose, perturb
 from bayes3d_ros.geometry.view import View
 from bayes3d_ros.learning.camera_motion import CameraMotion, camera_motion
 from bayes3d_ros.learning.view_selection import Skip, ViewSelector
@@ -61,6 +61,12 @@ def test_standing_rolling_and_coming_back_give_no_duplicates():
         len(scan(lambda t: perturb(np.eye(4), np.array([0, 0, 0, 0, 0, 0.1 * t])) @ orbit_pose(0), np.arange(30))) == 1
     )
     assert len(scan(lambda t: orbit_pose(60 * (t // 1)), np.arange(0.5, 18))) == 6
+
+
+def test_inverted_poses_still_give_views_for_learning_to_diagnose():
+    world_from_object = make_pose(np.eye(3), TARGET)
+    poses = [invert(orbit_pose(50 * stop, elevation=12 * stop) @ world_from_object) for stop in range(7)]
+    assert len(scan(lambda t: poses[int(t)], np.arange(0.5, 7))) == 7
 
 
 def test_a_camera_that_slides_without_turning_finds_new_directions():

@@ -1,6 +1,7 @@
 """What real cells record, and the right response to each."""
 
 from dataclasses import replace
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from scan_bag import (
     OPTICAL_FRAME,
     START,
+    TOOL_FROM_CAMERA,
     arm_message,
     compressed_message,
     image_message,
@@ -17,10 +19,13 @@ from scan_bag import (
     tf_message,
     write_bag,
 )
+from scan_files import calibration_text
+from scipy.spatial.transform import Rotation, Slerp
 from small_scan import CAMERA, TARGET, assert_same_views, orbit_pose, patchwork, ring_views
 
+from bayes3d_ros import Recognizer, learn
 from bayes3d_ros.errors import InputError
-from bayes3d_ros.geometry.pose import invert, make_pose
+from bayes3d_ros.geometry.pose import box_corners, invert, make_pose, transform
 from bayes3d_ros.sources.opening import open_source
 from bayes3d_ros.sources.source import SourceOptions
 
@@ -247,3 +252,31 @@ def test_real_bags_are_read_or_say_what_they_lack(shared_data):
     ):
         with pytest.raises(InputError, match=r"no Image.*its topics: .*(/tf_static|HHH)"):
             open_source(bags / name)
+
+
+def test_poses_between_samples_are_interpolated_as_tf2_does(bag):
+    ends = [invert(TOOL_FROM_CAMERA @ orbit_pose(degrees)) for degrees in (0, 140)]
+    messages = [(START + t, "/tf", tf_message(START + t, "world", "tool", end)) for t, end in enumerate(ends)]
+    messages += [(START, "/tf_static", mount_message()), (START, INFO, info_message(CAMERA))]
+    messages.append((START + 0.25, IMAGES, image_message(patchwork(0), START + 0.25)))
+    rotation = Slerp([0, 1], Rotation.from_matrix([end[:3, :3] for end in ends]))(0.25).as_matrix()
+    expected = make_pose(rotation, 0.75 * ends[0][:3, 3] + 0.25 * ends[1][:3, 3]) @ TOOL_FROM_CAMERA
+    np.testing.assert_allclose(next(bag(messages).frames()).world_from_camera, expected, atol=1e-9)
+
+
+def test_a_calibration_file_stands_in_for_camera_info(bag, tmp_path):
+    (tmp_path / "ost.yaml").write_text(calibration_text(CAMERA))
+    assert_same_views(bag(without(scan_messages(VIEWS), INFO), camera=tmp_path / "ost.yaml").views(), VIEWS)
+
+
+def test_a_bag_of_the_temple_needs_no_box(bag, shared_data):
+    source = bag(scan_messages(open_source(shared_data / "photos/train/temple").views()))
+    model = learn(source.views(), recentre=source.recentre)
+    recognizer, errors = Recognizer([model]), []
+    for frame in islice(open_source(shared_data / "photos/plain/temple").frames(), 0, None, 4):
+        (found,) = recognizer.recognize(frame.image, frame.camera)
+        true_pose = frame.truth[0].camera_from_object @ invert(model.object_from_scan)
+        corners = box_corners(model.box)
+        errors.append(np.linalg.norm(transform(found.camera_from_object - true_pose, corners), axis=1).mean())
+    assert len(errors) == 10
+    assert max(errors) < 0.1 * model.diameter

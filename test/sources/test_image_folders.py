@@ -3,6 +3,7 @@
 import struct
 import zlib
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -11,7 +12,7 @@ from scan_files import calibration_text, pose_numbers, write_images, write_table
 from small_scan import CAMERA, assert_same_views, ring_views
 
 from bayes3d_ros.errors import InputError
-from bayes3d_ros.geometry.pose import invert
+from bayes3d_ros.geometry.pose import invert, look_at
 from bayes3d_ros.sources.calibration import read_camera
 from bayes3d_ros.sources.opening import open_source
 from bayes3d_ros.sources.source import SourceOptions
@@ -39,6 +40,7 @@ def options(tmp_path_factory):
         lambda text: text.replace(",", "\t"),
         lambda text: text.replace(",", ", "),
         lambda text: "sep=;\n" + text.replace(",", ";").replace(".", ",").replace(",png", ".png"),
+        lambda text: text.replace(",", "  "),
         str.upper,
         lambda text: "Scan of the bracket, Tuesday\n,,,\n" + text.replace("\n", ",\n,,,,,,,\n"),
         lambda text: "# " + text.replace("img", ".\\img"),
@@ -70,6 +72,7 @@ def test_column_names_give_the_unit_and_the_direction(table):
         (lambda text: text.replace(HEADER, HEADER + ",tx"), "both 'x' and 'tx'"),
         (lambda text: text.replace("img9", "img8"), "two poses for img8.png"),
         (lambda text: text + "a.png,0,0,0,0,0,0,2\n", "line 6.*length is 2"),
+        (lambda text: text + "a.png,0,nan,0,0,0,0,1\n", "line 6.*'y'"),
         (lambda text: text + "a.png,0,0,,0,0,0,1\n", "line 6.*'z'"),
         (lambda text: text + "a.png,0,5,0,0,0,0,0,1\n", "line 6 has more cells"),
         (lambda text: text + 'a.png,"1,200",0,0,0,0,0,1\n', "'1,200'"),
@@ -185,3 +188,12 @@ def test_real_calibrations_load(shared_data, caplog):
     cameras = {path.stem: read_camera(path) for path in (shared_data / "calibrations").glob("*.yaml")}
     assert sorted(camera.width for camera in cameras.values()) == [800, 800, 800, 2048]
     assert caplog.text.count("equidistant") == 3
+
+
+def test_the_manual_s_table_and_calibration_mean_what_it_says(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "sources.md").read_text()
+    for kind in ("csv", "yaml"):
+        (tmp_path / f"example.{kind}").write_text(manual.split(f"```{kind}\n")[1].split("```")[0])
+    cv2.imwrite(str(tmp_path / "front.png"), np.zeros((480, 640), np.uint8))
+    (view,) = open_source(tmp_path).views()
+    np.testing.assert_allclose(view.pose, look_at([0, -0.5, 0], [0, 0, 0]), atol=1e-9)

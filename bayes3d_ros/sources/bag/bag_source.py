@@ -150,7 +150,8 @@ class BagSource(Source):
         if taken == 1 and skips[Skip.SEEN.value]:
             raise InputError(
                 f"{text}. The camera does not move in {self._object_frame or self._world_frame!r}; if the object "
-                "turns or is carried, name the frame that it rests in with --world-frame"
+                "turns or is carried, name the frame that it rests in with --world-frame. If the camera did move, "
+                "TF's parent and child may be swapped, which inverts the poses"
             )
         if not taken:
             raise InputError(text)
