@@ -42,7 +42,7 @@ def _on_poses(model: Model) -> list[str]:
     if shift < _NOTABLE_SHIFT and turn < _NOTABLE_TURN:
         return []
     return [
-        f"Repeat the hand-eye calibration: it is off by about {1000 * shift:.1f} mm and {np.degrees(turn):.1f} degrees. "
+        f"Repeat the hand-eye calibration: it is off by {1000 * shift:.1f} mm and {np.degrees(turn):.1f} degrees. "
         "The model is corrected for that, but poses taken through TF are not."
     ]
 

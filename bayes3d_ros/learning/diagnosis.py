@@ -115,9 +115,9 @@ def _convention_by_aim(cameras: Sequence[Camera], given: Array) -> str:
     """For objects too plain to match: the common mistake without which the cameras would all aim at one point."""
     if _aim_error(Stage.of(cameras, given)) > _ON_TARGET:
         for cause, poses in _other_conventions(given):
-            if cause in (_INVERTED, _LINK) and _axes_differ(poses):
-                if _aim_error(Stage.of(cameras, poses)) < _ON_TARGET:
-                    return cause
+            common = cause in (_INVERTED, _LINK)
+            if common and _axes_differ(poses) and _aim_error(Stage.of(cameras, poses)) < _ON_TARGET:
+                return cause
     return ""
 
 

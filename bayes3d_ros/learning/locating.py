@@ -34,7 +34,7 @@ def locate(placement: Placement, previous: Model) -> Array:
             break
     if len(agreeing) < _ENOUGH or len(agreeing) < 0.6 * len(sightings):
         raise NotLocatedError(
-            f"the old model of {previous.name} was found in one pose in only {len(agreeing)} of {len(tried)} new views, "
+            f"the old model of {previous.name} was found alike in only {len(agreeing)} of {len(tried)} new views, "
             "so its frame cannot be kept. Scan the same object with sides showing that the model knows, "
             "or replace the model and teach its grasps again"
         )
