@@ -18,6 +18,7 @@ from bayes3d_ros.learning.options import LearnOptions
 from bayes3d_ros.learning.placement import Placement
 from bayes3d_ros.learning.request import check_options, checked_box
 from bayes3d_ros.learning.survey import Survey
+from bayes3d_ros.learning.symmetry import with_symmetry
 from bayes3d_ros.model.components import Components
 from bayes3d_ros.model.model import Model
 from bayes3d_ros.model.summary import LearningSummary
@@ -83,6 +84,7 @@ class Learner:
             options.progress(f"{kind}s", 0, 1)
             components[kind] = fitter.fit(kind)
             model = Model(options.name, options.preset, dict(components), fitter.box, fitter.poses)
+            model = with_symmetry(replace(model, views=fitter.views))
             for done, (trial, rows) in enumerate(zip(trials, folds, strict=True)):
                 options.progress("self-check", done, len(folds))
                 trial[kind] = fitter.fit_without(kind, rows)

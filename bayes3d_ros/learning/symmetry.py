@@ -1,0 +1,120 @@
+"""Finding the turns that leave a learned object's look unchanged."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from bayes3d_ros.geometry.pose import Array, invert, unit
+from bayes3d_ros.learning.symmetry_check import SymmetryCheck
+from bayes3d_ros.model.model import Model
+from bayes3d_ros.model.overlay import overlays
+from bayes3d_ros.model.symmetry import pose_distance, turn_about
+
+_MOST_FOLDS = 16
+_PRIME_FOLDS = (2, 3, 5, 7)
+_SAME_TURN = np.radians(10)
+_LARGEST_GROUP = 60  # the icosahedron's
+# No two are a simple fraction of a turn apart, so only a round object looks the same at all of them.
+_ODD_ANGLES = np.radians([41, -67, 101, -139, 163, -23, 79])
+_FLIP_STEP = np.radians(12)
+
+
+def with_symmetry(model: Model) -> Model:
+    """The model with its `symmetries` and `free_axes`, as its own views confirm them."""
+    model = replace(model, symmetries=np.zeros((0, 4, 4)), free_axes=np.zeros((0, 2, 3)))
+    if model.preset == "paper":
+        return model
+    check = SymmetryCheck(model)
+    for guess in _guesses(model):
+        model = _with_guess(model, guess, check)
+    if len(model.symmetries) or len(model.free_axes):
+        for guess in _flips(model):
+            model = _with_guess(model, guess, check)
+    return model
+
+
+def _with_guess(model: Model, guess: Array, check: SymmetryCheck) -> Model:
+    """The model with all that the views confirm about the axis of one guessed motion."""
+    fits = [] if _is_known(model, guess) else check.fitted([guess], exact=False)
+    if not fits or _is_known(model, fits[0]):
+        return model
+    point, direction, angle = _common_axis(fits, model.centre)
+    round_turns = [turn_about(point, direction, odd) for odd in _ODD_ANGLES]
+    if "edge" in model.components and check.fitted(round_turns, exact=True):
+        # An object that is round about two axes is a ball.
+        axes = [(point, axis) for axis in np.eye(3)] if len(model.free_axes) else [(point, direction)]
+        return replace(model, free_axes=np.array(axes), symmetries=np.zeros((0, 4, 4)))
+    for folds in range(_MOST_FOLDS, 1, -1):
+        steps = angle * folds / (2 * np.pi)
+        turn = turn_about(point, direction, 2 * np.pi / folds)
+        if abs(steps - round(steps)) < 0.01 * folds and check.fitted([turn], exact=True):
+            return _closed(model, turn)
+    return model
+
+
+def _is_known(model: Model, motion: Array) -> bool:
+    return pose_distance(model, invert(motion), np.eye(4))[0] < _SAME_TURN
+
+
+def _closed(model: Model, turn: Array) -> Model:
+    """The model with one more symmetry and all that follow from it; as it was, if they never come round."""
+    generators, larger, waiting = [*model.symmetries, turn], model, [turn]
+    while waiting:
+        if not _is_known(larger, motion := waiting.pop(0)):
+            larger = replace(larger, symmetries=np.concatenate([larger.symmetries, motion[None]]))
+            waiting += [motion @ generator for generator in generators]
+        if len(larger.symmetries) >= _LARGEST_GROUP:
+            return model
+    return larger
+
+
+def _common_axis(motions: Sequence[Array], near: Array) -> tuple[Array, Array, float]:
+    """A point on the axis that motions share, its direction, and their mean angle."""
+    stacked = np.array(motions)
+    turns = Rotation.from_matrix(stacked[:, :3, :3]).as_rotvec()
+    direction = np.linalg.eigh(turns.T @ turns)[1][:, -1]
+    # A point on the axis stays where it is. The last row picks the one abreast of `near`.
+    rows = np.vstack([(np.eye(3) - stacked[:, :3, :3]).reshape(-1, 3), len(motions) * direction])
+    point = np.linalg.lstsq(rows, np.r_[stacked[:, :3, 3].ravel(), rows[-1] @ near], rcond=None)[0]
+    return point, direction, float(np.abs(turns @ direction).mean())
+
+
+def _guesses(model: Model) -> Iterator[Array]:
+    """Keypoints say where a print repeats. Edges have no such marks, so the axes of the shape and frame are tried."""
+    if len(model.components.get("keypoint", ())):
+        yield from overlays(model.components["keypoint"], model.components["keypoint"], model.diameter)
+    if len(model.components.get("edge", ())):
+        points, tried = model.components["edge"].mean.astype(float), np.zeros((0, 3))
+        for direction in [*np.eye(3)[::-1], *np.linalg.eigh(np.cov(points.T))[1].T]:
+            if not (np.abs(tried @ direction) > np.cos(_SAME_TURN / 2)).any():
+                tried = np.vstack([tried, direction])
+                middle = _middle(points, direction)
+                yield from (turn_about(middle, direction, 2 * np.pi / folds) for folds in _PRIME_FOLDS)
+
+
+def _flips(model: Model) -> Iterator[Array]:
+    """Half turns about axes square to the main one, which a prism or a cylinder may have at any bearing."""
+    if "edge" in model.components:
+        point, direction = (
+            model.free_axes[0] if len(model.free_axes) else _common_axis(model.symmetries[:1], model.centre)[:2]
+        )
+        first, second = _square_to(direction)
+        for bearing in np.arange(0, _FLIP_STEP if len(model.free_axes) else np.pi / 2, _FLIP_STEP):
+            yield turn_about(point, np.cos(bearing) * first + np.sin(bearing) * second, np.pi)
+
+
+def _middle(points: Array, direction: Array) -> Array:
+    """The centre of the smallest cylinder along a direction that holds most points."""
+    plane, centre = _square_to(direction), points.mean(0)
+    flat = ((points - centre) @ plane.T).astype(np.float32)
+    distance = np.linalg.norm(flat, axis=1)
+    return centre + np.array(cv2.minEnclosingCircle(flat[distance <= np.quantile(distance, 0.98)])[0]) @ plane
+
+
+def _square_to(direction: Array) -> Array:
+    """Two unit vectors (2, 3) at right angles to a direction and to each other."""
+    first = unit(np.cross(direction, np.eye(3)[np.abs(direction).argmin()]))
+    return np.array([first, np.cross(direction, first)])
