@@ -20,6 +20,7 @@ class CameraMotion:
     """`camera_from_world` at an image's stamp, then one and two `UNCERTAIN_SECONDS` earlier where known."""
 
     poses: tuple[Array, ...]
+    stamp: float = 0.0
 
     def smears(self, camera: Camera, distance: float) -> list[float]:
         """How far an object at `distance` moved in the image over each interval, newest first.
@@ -47,10 +48,10 @@ def camera_motion(
     if (np.abs(offsets) < _SAME_STAMP).any() and len(earlier):
         previous = pose_at(stamp + earlier.max() + 1e-6)
         if previous is None or -earlier.max() > _SPARSE_SECONDS:
-            return CameraMotion((pose,))
+            return CameraMotion((pose,), stamp)
         if np.linalg.norm(pose_difference(pose, previous)[3:]) > _SPARSE_ANGLE:
-            return CameraMotion((pose,))
+            return CameraMotion((pose,), stamp)
     poses = [pose]
     while len(poses) < 3 and (before := pose_at(stamp - len(poses) * UNCERTAIN_SECONDS)) is not None:
         poses.append(before)
-    return CameraMotion(tuple(poses))
+    return CameraMotion(tuple(poses), stamp)

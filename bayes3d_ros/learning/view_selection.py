@@ -17,6 +17,7 @@ _MAX_SMEAR, _STILL_SMEAR = 0.00375, 0.0005
 STOP_SPACING = np.radians(4)  # a stop is deliberate, so it need only differ from the others
 _USUAL_DISTANCE = 0.5  # metres to the object, until the optical axes show it
 _MIN_DISTANCE = 0.05
+_STREAM_SECONDS = 0.25  # images further apart than this are triggered one by one
 _OTHER_HEADING = np.radians(10)
 # Sharp photographs score 0.34 to 0.64; the same blurred by a Gaussian of 3 pixels, 0.11 to 0.20.
 _MIN_SHARPNESS, _MIN_RELATIVE_SHARPNESS = 0.22, 0.65
@@ -74,6 +75,7 @@ class ViewSelector:
         self._convergence = Convergence()
         self._eyes: list[Array] = []
         self._axes: list[Array] = []
+        self._last_stamp = -np.inf
         self._sharpness: list[float] = []
 
     def __len__(self) -> int:
@@ -115,8 +117,9 @@ class ViewSelector:
         centre, distance = self._convergence.seen_from(pose)
         smear, earlier_smear = [*motion.smears(camera, distance), 0.0, 0.0][:2]
         still = smear < _STILL_SMEAR
-        # A camera that is braking will give a better image in a moment.
-        if smear > _MAX_SMEAR or (not still and smear < 0.9 * earlier_smear):
+        streaming, self._last_stamp = motion.stamp - self._last_stamp < _STREAM_SECONDS, motion.stamp
+        # A streaming camera that is braking will give a better image in a moment.
+        if smear > _MAX_SMEAR or (streaming and not still and smear < 0.9 * earlier_smear):
             return Skip.MOVING
         closeness = unit(np.reshape(self._eyes, (-1, 3)) - centre) @ unit(invert(pose)[:3, 3] - centre)
         spacing = self._stop_spacing if still else self._moving_spacing

@@ -33,8 +33,9 @@ def test_stop_and_go_gives_one_view_at_each_stop():
     assert (taken % 1 > 0.59).all()
 
 
-def test_one_image_per_stop_is_enough():
-    assert len(scan(stop_and_go, np.arange(0.65, 10))) == 10
+@pytest.mark.parametrize("moment", [0.58, 0.65, 1.0])
+def test_one_image_per_stop_is_enough_even_on_arriving_or_leaving(moment):
+    assert len(scan(stop_and_go, moment + np.arange(10))) == 10
 
 
 @pytest.mark.parametrize("period", [0.03, 0.1, 2.0])
