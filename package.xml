@@ -38,6 +38,7 @@
   <exec_depend>ros2service</exec_depend>
   <exec_depend>rviz2</exec_depend>
 
+  <test_depend>domain_coordinator</test_depend>
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
 

@@ -34,7 +34,7 @@ setup(
         "scipy>=1.8",
         "pillow",
         "pyyaml",
-        "rosbags>=0.10",
+        "rosbags>=0.11",
         "rosbags-image",
         "tqdm",
     ],

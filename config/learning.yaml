@@ -27,9 +27,11 @@
     # The method
     preset: default        # or paper: corners only, as in 1994
     components: 0          # the mixture's size; 0 chooses it from the data
+    start: rays            # for the paper preset: or first-view, the paper's own start of EM
+    background: true       # for the paper preset: false if every feature is the object's
 
     # The camera
     image_transport: raw   # or compressed
     rectified: false       # true for rectified images on a topic that is not named like image_rect
-    tf_timeout: 1.0        # seconds that an image waits for its transform
+    tf_timeout: 5.0        # seconds that an image waits for its transform
     request_timeout: 5.0   # seconds that ~/capture waits for an image

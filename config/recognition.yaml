@@ -5,6 +5,7 @@
     models_dir: ""                # empty means $ROS_HOME/bayes3d; new and changed models are picked up
     # objects: [mug, bracket]     # without it, all in the folder
     # prior: [mug=0.8]            # class priors
+    search: annealed              # for models of the paper preset: or random, the paper's own search
     # min_score: 0.9              # report only what is at least this probable
 
     # When
@@ -16,7 +17,7 @@
     target_frame: ""              # empty means the image's frame
     tf_translation_error: -1.0    # metres per axis, added to the covariance in target_frame; -1 is what learning found
     tf_rotation_error: -1.0       # the same in radians
-    tf_timeout: 1.0               # seconds that an image waits for its transform
+    tf_timeout: 5.0               # seconds that an image waits for its transform
     publish_tf: true              # a frame NAME_ID for each instance
     frame_prefix: "{namespace}/"  # keeps the frames of several nodes apart; "/" for none
 

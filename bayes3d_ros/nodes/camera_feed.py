@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
+from builtin_interfaces.msg import Time as Stamp
 from rclpy.node import Node
 from rclpy.time import Time
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
@@ -18,8 +19,8 @@ from bayes3d_ros.nodes.transforms import Transforms
 from bayes3d_ros.sources.bag.transform_tree import JUMP_SECONDS
 from bayes3d_ros.sources.camera_info import is_rectified_topic
 
-_SILENT_SECONDS = 3.0
-_OWN_INFO_SECONDS = 0.1  # how long an image waits for the CameraInfo with its own stamp
+_SILENT_SECONDS, _LATE_TF_SECONDS = 3.0, 1.0
+_OWN_INFO_SECONDS = 0.3  # an image's wait for the CameraInfo with its stamp, if the last images had their own
 _MAX_WAITING = 64
 
 
@@ -40,8 +41,9 @@ class CameraFeed:
         self.count = 0
         self._started = time.monotonic()
         self._waiting: deque[Shot] = deque()
+        self._unplaced: tuple[Shot, float] | None = None  # the last image with no pose, and since when there is none
         self._infos: deque[CameraInfo] = deque(maxlen=_MAX_WAITING)
-        self._info_has_image_stamps = True  # until an image has waited in vain
+        self._released_stamps: deque[Stamp] = deque(maxlen=2)
         kind, topic = Image, "image"
         if settings().image_transport == "compressed":
             kind, topic = CompressedImage, node.resolve_topic_name(topic).removesuffix("/compressed") + "/compressed"
@@ -58,6 +60,10 @@ class CameraFeed:
         no_info = not self._infos and now - self._started > _SILENT_SECONDS
         self._health.warn("image topic", self._image_topic.silence() if no_image else "")
         self._health.warn("info topic", self._info_topic.silence() if no_info else "")
+        shot = self._unplaced[0] if self._unplaced and now - self._unplaced[1] > _LATE_TF_SECONDS else None
+        self._health.warn(
+            "transform", self.transforms.why_unknown(shot.reference, shot.frame, shot.stamp) if shot else ""
+        )
 
     def motion(self, shot: Shot) -> CameraMotion:
         """How the camera moved in the shot's reference frame."""
@@ -86,37 +92,37 @@ class CameraFeed:
         while self._waiting:
             shot = self._waiting[0]
             waited = time.monotonic() - shot.received
-            overdue = waited > self._settings().tf_timeout or len(self._waiting) > _MAX_WAITING
             if self._find_info(shot, waited) and self._find_pose(shot):
-                self._health.warn("transform", "")
+                self._released_stamps.append(shot.message.header.stamp)
                 self._on_shot(self._waiting.popleft())
-            elif overdue or self._is_before_tf(shot):
-                self._give_up(self._waiting.popleft(), overdue)
+            elif waited > self._settings().tf_timeout or len(self._waiting) > _MAX_WAITING or self._is_in_the_way(shot):
+                self._waiting.popleft()
             else:
                 return
 
     def _find_info(self, shot: Shot, waited: float) -> bool:
         """A zooming camera's CameraInfo changes with each image, so the one with the image's stamp is preferred."""
         if shot.info is None and self._infos:
-            stamp = shot.message.header.stamp
-            shot.info = next((info for info in self._infos if info.header.stamp == stamp), None)
-            if shot.info is None and (waited > _OWN_INFO_SECONDS or not self._info_has_image_stamps):
-                shot.info, self._info_has_image_stamps = self._infos[0], False
+            shot.info = self._info_at(shot.message.header.stamp)
+            if shot.info is None and (waited > _OWN_INFO_SECONDS or not all(map(self._info_at, self._released_stamps))):
+                shot.info = self._infos[0]
         return shot.info is not None
+
+    def _info_at(self, stamp: Stamp) -> CameraInfo | None:
+        return next((info for info in self._infos if info.header.stamp == stamp), None)
 
     def _find_pose(self, shot: Shot) -> bool:
         shot.reference = self._reference()
-        if shot.reference in ("", shot.frame):
-            return True
-        stamp = Time.from_msg(shot.message.header.stamp)
-        shot.reference_from_frame = self.transforms.pose(shot.reference, shot.frame, stamp)
-        return shot.reference_from_frame is not None
+        if shot.reference not in ("", shot.frame):
+            stamp = Time.from_msg(shot.message.header.stamp)
+            shot.reference_from_frame = self.transforms.pose(shot.reference, shot.frame, stamp)
+            if shot.reference_from_frame is None:
+                self._unplaced = shot, (self._unplaced[1] if self._unplaced else time.monotonic())
+                return False
+        self._unplaced = None
+        return True
 
-    def _is_before_tf(self, shot: Shot) -> bool:
-        """An image from just before TF began will never have a pose, and must not hold up the later ones."""
+    def _is_in_the_way(self, shot: Shot) -> bool:
+        """An image from before TF began will never have a pose, and must not hold up the later ones."""
         newest = self.transforms.newest(shot.reference, shot.frame) if shot.reference else None
-        return newest is not None and shot.stamp < newest < shot.stamp + JUMP_SECONDS
-
-    def _give_up(self, shot: Shot, overdue: bool) -> None:
-        if overdue and shot.info is not None:
-            self._health.warn("transform", self.transforms.why_unknown(shot.reference, shot.frame, shot.stamp))
+        return len(self._waiting) > 1 and newest is not None and shot.stamp < newest

@@ -31,14 +31,17 @@ class LiveModels:
         self._thread.shutdown()
 
     def _refresh(self, settings: RecognitionSettings) -> None:
-        source, decision = (settings.models_dir, settings.objects), (settings.prior, settings.min_score)
+        source = settings.models_dir, settings.objects
+        decision = settings.prior, settings.min_score, settings.search
         if source != self._source:
             self._watcher = ModelWatcher(ModelStore(settings.models_dir), settings.objects)
         try:
             if self._watcher.refresh() or (source, decision) != (self._source, self._decision):
                 self._source, self._decision, models = source, decision, self._watcher.models
                 priors = {name: prior for name, prior in settings.prior if name in models}
-                self.recognizer = Recognizer(list(models.values()), priors, settings.min_score) if models else None
+                self.recognizer = (
+                    Recognizer(models.values(), priors, settings.min_score, settings.search) if models else None
+                )
                 self._health.warn("models", self._problems(settings))
                 self._on_change(self._watcher, settings)
         except Exception as error:

@@ -87,8 +87,9 @@ class RecognitionNode(CameraNode[RecognitionSettings]):
     def _find(self, recognizer: Recognizer, image: Array, shot: Shot) -> list[Detection]:
         if not self.settings.track:
             return recognizer.recognize(image, shot.camera)
-        if self._tracker is None or self._tracker.recognizer is not recognizer:
-            self._tracker = Tracker(recognizer)
+        self._tracker = self._tracker or Tracker(recognizer)
+        if self._tracker.recognizer is not recognizer:
+            self._tracker.switch(recognizer)
         return self._tracker.update(image, shot.camera, shot.stamp, self._world_from_camera(shot))
 
     def _world_from_camera(self, shot: Shot) -> Array | None:

@@ -121,6 +121,8 @@ class ScanSession:
             box=settings.box or None,
             preset=settings.preset,
             components=settings.components or None,
+            start=settings.start,
+            background=settings.background,
             recentre=not settings.object_frame,
             extend=settings.extend,
             progress=self._on_stage,

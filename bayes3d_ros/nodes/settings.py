@@ -79,7 +79,8 @@ class CommonSettings:
         "raw", "raw, or compressed to read IMAGE/compressed.", one_of("raw", "compressed"), fixed=True
     )
     rectified: bool = setting(False, "The images are rectified, although the topic's name does not say so.")
-    tf_timeout: float = setting(1.0, "Seconds that an image waits for its transform.", between(0.01, 10))
+    # Fast DDS takes up to three seconds to send a lost message again.
+    tf_timeout: float = setting(5.0, "Seconds that an image waits for its transform.", between(0.5, 10))
     request_timeout: float = setting(5.0, "Seconds that ~/capture or ~/detect waits for an image.", between(0.01, 3600))
 
 
@@ -94,6 +95,8 @@ class LearningSettings(CommonSettings):
     box: tuple[float, ...] = setting((), "The object's bounds, x0 y0 z0 x1 y1 z1; empty finds them.", metres(6))
     preset: str = setting("default", "default, or paper for the method of 1994.", one_of("default", "paper"))
     components: int = setting(0, "The mixture's size; 0 chooses it from the data.", between(0, math.inf))
+    start: str = setting("rays", "How the paper preset starts EM: rays or first-view.", one_of("rays", "first-view"))
+    background: bool = setting(True, "For the paper preset: some features may not be the object's.")
     extend: bool = setting(False, "Add the views to the object's model. The object may have been moved.")
     relearn: bool = setting(False, "Learn a known object from the new views alone, and keep its frame or fail.")
     replace: bool = setting(False, "As relearn, but take a new frame if the old one cannot be kept.")
@@ -116,6 +119,7 @@ class RecognitionSettings(CommonSettings):
     objects: tuple[str, ...] = setting((), "The objects to look for; empty means all in the folder.", _names)
     prior: tuple[tuple[str, float], ...] = setting((), "Class priors, each as NAME=P.", _priors)
     min_score: float = setting(DEFAULT_MIN_SCORE, "Report only what is at least this probable.", between(0, 1))
+    search: str = setting("annealed", "For paper models: annealed or random.", one_of("annealed", "random"))
     target_frame: str = setting("", "The frame of the poses; empty means the image's.", frame_name)
     track: bool = setting(True, "Follow objects from image to image; if false, search each image afresh.")
     continuous: bool = setting(True, "Recognise images unasked; if false, only on ~/detect.")
