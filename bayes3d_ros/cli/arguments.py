@@ -65,6 +65,9 @@ def _learn(parser: Any) -> None:
     add("--length", type=_positive, metavar="M", help="the object's longest side in metres, for views with no poses")
     add("--preset", choices=("default", "paper"), default="default", help="paper: the method of 1994, corners only")
     add("--components", type=_count, metavar="N", help="the mixture's size (default: chosen from the data)")
+    add = parser.add_argument_group("with the paper preset").add_argument
+    add("--start", choices=("rays", "first-view"), default="rays", help="the start of EM; first-view is the paper's")
+    add("--no-background", dest="background", action="store_false", help="take every corner to be the object's")
     add = parser.add_argument_group("if the object has a model").add_mutually_exclusive_group().add_argument
     add("--extend", action="store_true", help="add these views to it; the object may have been moved or turned over")
     add("--relearn", action="store_true", help="learn from these views alone; fails unless its frame can be kept")
@@ -76,6 +79,7 @@ def _decision(parser: Any) -> None:
     add("--objects", nargs="+", default=[], metavar="NAME", help="look only for these (default: all)")
     add("--prior", type=_prior, action="append", default=[], metavar="NAME=P", help="a class's prior; repeatable")
     add("--min-score", type=_probability, metavar="P", help="report only what is at least this probable")
+    add("--search", choices=("annealed", "random"), default="annealed", help="for paper models; random is the paper's")
     add("--track", action="store_true", help="treat the images as a sequence, and follow the objects")
     add("--draw", type=Path, metavar="DIR", help="write each image there, with its detections drawn")
 

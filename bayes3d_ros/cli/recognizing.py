@@ -29,7 +29,7 @@ def recognizer_of(options: Namespace) -> Recognizer:
     for problem in problems:
         logging.warning("%s", problem)
     min_score = DEFAULT_MIN_SCORE if options.min_score is None else options.min_score
-    return Recognizer(models, priors=dict(options.prior) or None, min_score=min_score)
+    return Recognizer(models, priors=dict(options.prior) or None, min_score=min_score, search=options.search)
 
 
 def recognized(

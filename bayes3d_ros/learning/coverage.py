@@ -8,7 +8,7 @@ from bayes3d_ros.model.projection import cone
 
 DIRECTIONS = sphere_directions(400)
 _REACH = np.radians(25)  # from the nearest view
-_MIN_FEATURES = 8
+_MIN_FEATURES, _MIN_CORNERS = 8, 4
 _MIN_SHARE = 0.1  # of the features expected in a typical training view
 
 
@@ -23,5 +23,6 @@ def expected_features(model: Model, directions: Array) -> Array:
 def served(model: Model, directions: Array) -> Array:
     """Whether each direction (n, 3) has a training view nearby, and enough features to go by."""
     trained = unit(invert(model.view_poses)[:, :3, 3] - model.centre)
-    enough = max(_MIN_FEATURES, _MIN_SHARE * np.median(expected_features(model, trained)))
+    fewest = _MIN_CORNERS if model.preset == "paper" else _MIN_FEATURES
+    enough = max(fewest, _MIN_SHARE * np.median(expected_features(model, trained)))
     return ((directions @ trained.T).max(1) > np.cos(_REACH)) & (expected_features(model, directions) >= enough)

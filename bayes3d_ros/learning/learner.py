@@ -15,7 +15,9 @@ from bayes3d_ros.learning.coverage import DIRECTIONS, served
 from bayes3d_ros.learning.fitting import Fitter
 from bayes3d_ros.learning.locating import locate
 from bayes3d_ros.learning.options import LearnOptions
+from bayes3d_ros.learning.paper_preset import learn_paper_preset
 from bayes3d_ros.learning.placement import Placement
+from bayes3d_ros.learning.posing import with_poses
 from bayes3d_ros.learning.request import check_options, checked_box
 from bayes3d_ros.learning.survey import Survey
 from bayes3d_ros.learning.symmetry import with_symmetry
@@ -45,7 +47,8 @@ class Learner:
             raise InputError(f"learning takes View objects, not {type(view).__name__}")
         if len(self.views) + len(self._old_views) >= MAX_VIEWS:
             raise InputError(f"an object can be learned from at most {MAX_VIEWS} views")
-        self._surveys.setdefault(view.scan, Survey(self._box, self.options.recentre)).add(view)
+        if view.camera_from_object is not None and self.options.preset != "paper":
+            self._surveys.setdefault(view.scan, Survey(self._box, self.options.recentre)).add(view)
         self.views.append(view)
 
     def finish(self) -> Model:
@@ -53,6 +56,11 @@ class Learner:
         if not self.views:
             raise LearningError("there are no views to learn from")
         options = self.options
+        if any(view.camera_from_object is None for view in self.views):
+            return _learned_without_poses(self.views, options)
+        if options.preset == "paper":
+            model = _with_findings(*learn_paper_preset(self.views, options))
+            return _recentred(model) if options.recentre and options.previous is None else model
         options.progress("surveying", 0, 1)
         placements = [survey.finish() for survey in self._surveys.values()]
         if options.previous is not None:
@@ -103,6 +111,12 @@ def learn(views: Iterable[View], **options: Any) -> Model:
     for view in views:
         learner.add(view)
     return learner.finish()
+
+
+def _learned_without_poses(views: Sequence[View], options: LearnOptions) -> Model:
+    posed, advice = with_poses(views, options)
+    model = learn(posed, **vars(options))
+    return replace(model, summary=replace(model.summary, advice=advice + model.summary.advice))
 
 
 def _refuse_if_useless(model: Model, fitter: Fitter) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from bayes3d_ros.recognition.hypothesis import Hypothesis
 
 _SURROUNDINGS = 1.15  # times the object's radius
+_LEAST_BACKGROUND = 0.5  # corners
 
 
 def corner_log_likelihood(hypothesis: Hypothesis) -> float:
@@ -24,5 +25,9 @@ def corner_log_likelihood(hypothesis: Hypothesis) -> float:
     middle = (predicted.min(0) + predicted.max(0)) / 2
     radius = _SURROUNDINGS * np.linalg.norm(predicted - middle, axis=1).max() + corners.pixel
     around = np.linalg.norm(corners.position - middle, axis=1) < radius
-    crowding = max(np.sum(around / (1 + total)) / (np.pi * radius**2 * corners.density[0]), 1.0)
-    return float(np.log1p(total / crowding).sum() - found.projection.expected.sum())
+    unexplained = 1 / (1 + total)
+    crowding = max(unexplained[around].sum() / (np.pi * radius**2 * corners.density[0]), 1.0)
+    # Without the object all corners are background; with it, the background's weight is what is left.
+    background = min(max(unexplained.sum(), _LEAST_BACKGROUND) / len(corners), 1.0)
+    gain = np.log(background + total / crowding).sum() + (1 - background) * len(corners)
+    return float(gain - found.projection.expected.sum())

@@ -27,7 +27,8 @@ DEFAULT_MIN_SCORE = 0.25
 _MIN_PRESENCE = 0.95
 _WORTH_A_CLOSER_LOOK = -12.0  # log odds
 _BEYOND_DOUBT = 60.0
-_PRECISE, _USABLE = 0.006, 0.06  # standard deviations of the position, in diameters
+# Standard deviations of the position, in diameters. An orthographic camera tells distance only roughly.
+_PRECISE, _USABLE = 0.006, {"default": 0.06, "paper": 0.2}
 _MOST_REFINED = 12
 
 
@@ -90,7 +91,7 @@ class Recognizer:
         for instance in sorted(instances, key=lambda instance: -instance.log_odds):
             instance = explained_away(instance, kept)
             probable = instance.presence >= _MIN_PRESENCE and instance.presence * instance.shares[0] >= self.min_score
-            if probable and _spread(instance.leader) < _USABLE:
+            if probable and _spread(instance.leader) < _USABLE[instance.leader.model.preset]:
                 kept.append(instance)
         return kept
 
