@@ -6,10 +6,12 @@ import numpy as np
 
 from bayes3d_ros.features.features import Features
 from bayes3d_ros.geometry.pose import Array
+from bayes3d_ros.learning.edge_mixture import learn_edges
 from bayes3d_ros.learning.keypoint_mixture import learn_keypoints
 from bayes3d_ros.learning.placement import Placement, search_box
 from bayes3d_ros.learning.rays import Rays, span_in_box
 from bayes3d_ros.learning.stage import bounding_box
+from bayes3d_ros.model.body import Body
 from bayes3d_ros.model.components import Components
 
 # A trial model is learned from the largest keypoints only. That is quick, and errs on the safe side.
@@ -24,6 +26,7 @@ class Fitter:
         self.views = [view for placement in placements for view in placement.views]
         self.poses = np.concatenate([placement.poses for placement in placements])
         self.objective: list[float] = []
+        self.body: Body | None = None  # once edges are fitted
         self._keypoints = [found for placement in placements for found in placement.keypoints]
         self._most = most
 
@@ -34,6 +37,9 @@ class Fitter:
 
     def fit(self, kind: str) -> Components:
         """The object's components from all views. Boxes that were not given are tightened to them."""
+        if kind == "edge":
+            edges, self.body = learn_edges(self.views, self.poses, self.box, self._most)
+            return self._inside(self._without_surroundings(edges))
         box = search_box(self.placements)
         components, self.objective = learn_keypoints(self._aimed(box), self.poses, box, self._most)
         components = self._without_surroundings(components)
@@ -43,6 +49,9 @@ class Fitter:
     def fit_without(self, kind: str, left_out: Array) -> Components:
         """The components of a trial model, which has never seen the views `left_out`."""
         rows, box = np.setdiff1d(np.arange(len(self.poses)), left_out), self.box
+        if kind == "edge":
+            edges = learn_edges([self.views[row] for row in rows], self.poses[rows], box, self._most)[0]
+            return self._inside(self._without_surroundings(edges))
         aimed = self._aimed(box)
         largest = [aimed[row][np.argsort(-aimed[row].size)[:_TRIAL_KEYPOINTS]] for row in rows]
         most = min(self._most or _TRIAL_COMPONENTS, _TRIAL_COMPONENTS)

@@ -33,7 +33,7 @@ def _prominent(features: Features) -> Array:
     """Large keypoints last over a change of view, and those near the middle are likelier the object's."""
     half = np.ptp(features.bounds, axis=0).min() / 2
     off_centre = np.linalg.norm(features.position - features.bounds.mean(0), axis=1) / half
-    return np.argsort((0.5 + off_centre**2) / features.size)[:_MOST_KEYPOINTS]
+    return np.argsort((1 + off_centre**2) / features.size)[:_MOST_KEYPOINTS]
 
 
 def _coherent(first: Features, second: Features, rows: Array) -> Array:

@@ -25,7 +25,7 @@ from bayes3d_ros.model.components import Components
 from bayes3d_ros.model.model import Model
 from bayes3d_ros.model.summary import LearningSummary
 
-_KINDS = ("keypoint",)  # each is added only if the model so far fails its self-check
+_KINDS = ("keypoint", "edge")  # each is added only if the model so far fails its self-check
 _MIN_COMPONENTS = 6
 _BARE = "too few features of the object recur from view to view. Move closer, add light, or take more views"
 
@@ -91,7 +91,7 @@ class Learner:
         for kind in _KINDS:
             options.progress(f"{kind}s", 0, 1)
             components[kind] = fitter.fit(kind)
-            model = Model(options.name, options.preset, dict(components), fitter.box, fitter.poses)
+            model = Model(options.name, options.preset, dict(components), fitter.box, fitter.poses, body=fitter.body)
             model = with_symmetry(replace(model, views=fitter.views))
             for done, (trial, rows) in enumerate(zip(trials, folds, strict=True)):
                 options.progress("self-check", done, len(folds))
@@ -151,6 +151,7 @@ def _recentred(model: Model) -> Model:
     return replace(
         model,
         components={kind: components.moved(shift) for kind, components in model.components.items()},
+        body=model.body and model.body.moved(shift),
         box=transform(shift, model.box),
         view_poses=model.view_poses @ invert(shift),
         symmetries=shift @ model.symmetries @ invert(shift),

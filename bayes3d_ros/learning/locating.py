@@ -13,7 +13,7 @@ from bayes3d_ros.recognition.recognizer import Recognizer
 
 _VIEW_COUNTS = (12, 60)  # the second only if few of the first show a side that the model knows
 _PLENTY, _ENOUGH = 7, 3  # views that agree
-_SAME_ANGLE, _SAME_SHIFT = np.radians(6), 0.1
+_SAME_POSE = np.radians(6), 0.1  # angle, and shift in diameters
 _NEAR = 0.6  # of the diameter, between the old model's centre and the scanned object's
 
 
@@ -54,10 +54,7 @@ def _is_scanned(scan_from_object: Array, placement: Placement, previous: Model) 
 
 
 def _near(model: Model, sightings: list[tuple[Array, Array]], reference: Array) -> list[tuple[Array, Array]]:
-    distances = (pose_distance(model, pose, reference) for pose, _ in sightings)
-    return [
-        s for s, (angle, shift) in zip(sightings, distances, strict=True) if angle < _SAME_ANGLE and shift < _SAME_SHIFT
-    ]
+    return [each for each in sightings if np.less(pose_distance(model, each[0], reference), _SAME_POSE).all()]
 
 
 def _fused(model: Model, sightings: list[tuple[Array, Array]]) -> Array:

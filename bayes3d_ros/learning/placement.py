@@ -29,7 +29,7 @@ class Placement:
     stage: Stage
     table: Table | None
     box: Array
-    box_is_given: bool
+    box_is_given: bool  # or measured from outlines: either way, components do not change it
     holder_top: float | None = None  # the z below which everything is a gripper's
     suspicion: str = ""  # the likely cause, should the model turn out poor
     object_from_scan: Array = field(default_factory=lambda: np.eye(4))

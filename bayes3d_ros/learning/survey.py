@@ -8,23 +8,29 @@ import numpy as np
 from bayes3d_ros.errors import LearningError
 from bayes3d_ros.features.features import Features
 from bayes3d_ros.features.keypoints import find_keypoints
+from bayes3d_ros.features.window import Window
 from bayes3d_ros.geometry.pose import Array
 from bayes3d_ros.geometry.view import View
 from bayes3d_ros.learning import diagnosis
 from bayes3d_ros.learning.bundle import adjust_bundle
 from bayes3d_ros.learning.extent import holder_top, object_rows, standing_box
+from bayes3d_ros.learning.hull import hull_points
 from bayes3d_ros.learning.movement import check_object_stayed
 from bayes3d_ros.learning.pairings import Pairings, link_latest
 from bayes3d_ros.learning.placement import Placement
 from bayes3d_ros.learning.pose_refinement import refine_poses, sound_tracks
-from bayes3d_ros.learning.stage import Stage, in_box
-from bayes3d_ros.learning.table import find_table
+from bayes3d_ros.learning.stage import Stage, in_box, padded
+from bayes3d_ros.learning.table import find_table, ground_plane
 from bayes3d_ros.learning.tracks import parallax
 from bayes3d_ros.learning.view_features import training_window
 
-_EARLY_LOOKS = (16, 32)  # numbers of views at which the object is sought, so that its keypoints can be found early
+# At these numbers of views the object is sought, so that its keypoints are ready when the scan ends.
+_EARLY_LOOKS = (25, 40)
 _CATCH_UP = 3  # views per view added
-_SCALE_TOLERANCE = 1.2
+_EARLY_MARGIN, _EMPTY_RIM = 0.03, 0.08
+_SCALE_TOLERANCE = 1.25
+_PLAIN = 15  # points per view, below which they may not reach the object's ends
+_HULL_MARGIN = 0.015
 _MAX_POINT_ERROR = 3.0  # in units of the noise
 _SHARP_SHARE = 70  # percent of the points
 
@@ -38,12 +44,13 @@ class Survey:
         self._keypoints: list[Features] = []
         self._links: dict[tuple[int, int], Array] = {}
         self._likely_box: Array | None = None
-        self._close_ups: dict[int, Features] = {}
+        self._close_ups: list[Features] = []
 
     def add(self, view: View) -> None:
         """Find a view's keypoints and match them with its neighbours'."""
         given = np.array([each.pose for each in (*self.views, view)])
         self._keypoints.append(find_keypoints(training_window(view, self._box)))
+        self._close_ups.append(self._keypoints[-1])
         self.views.append(view)
         self._links.update(link_latest(self._keypoints, given))
         if self._box is None:
@@ -52,10 +59,9 @@ class Survey:
     def finish(self) -> Placement:
         """The scan with refined poses and the object's rough box. Raises `LearningError` if it is unsound."""
         placement = self._look()
-        if placement.box_is_given:
-            return placement
-        close_ups = [self._close_up(index, placement.box) for index in range(len(self.views))]
-        return replace(placement, keypoints=close_ups)
+        if self._box is None:
+            self._find_close_ups(placement.box, len(self.views))
+        return replace(placement, keypoints=list(self._close_ups))
 
     def _look(self) -> Placement:
         cameras, given = [view.camera for view in self.views], np.array([view.pose for view in self.views])
@@ -65,20 +71,32 @@ class Survey:
         stage = Stage.of(cameras, refinement.poses, None if self._box is None else self._box.mean(0))
         suspicion = diagnosis.judge_poses(cameras, given, pairings, refinement, stage, self._box)
         points = _sharp_points(self._keypoints, pairings, stage)
-        table = find_table(points, stage, self._box)
-        box, top = self._box, None
-        if box is None:
-            points = points[object_rows(points, stage, table)]
-            top = holder_top(points, stage) if self._held and table is None else None
-            points = points if top is None else points[points[:, 2] > top]
-            if not len(points):
-                raise LearningError(suspicion or diagnosis.nothing_found(table))
-            box = standing_box(points, stage, table)
-        placement = Placement(
-            list(self.views), self._keypoints, refinement, stage, table, box, self._box is not None, top, suspicion
-        )
+        table, box = find_table(points, stage, self._box), stage.box if self._box is None else self._box
+        placement = Placement(list(self.views), self._keypoints, refinement, stage, table, box, True, None, suspicion)
+        if self._box is None:
+            placement = self._with_object_found(placement, points)
         check_object_stayed(placement, pairings)
         return placement
+
+    def _with_object_found(self, placement: Placement, points: Array) -> Placement:
+        """The placement with a box around the body on which its views converge."""
+        stage, table = placement.stage, placement.table
+        body = points[object_rows(points, stage, table)]
+        is_plain = len(body) < _PLAIN * len(self.views)
+        hull = hull_points(self.views, stage, table) if is_plain else body[:0]
+        if len(hull):
+            # On a plain table, the only points may be those of the object's foot and shadow.
+            plane = ground_plane(points, stage)
+            if table is None and plane is not None and plane.clears(hull).mean() > 0.6:
+                table = plane
+            body = np.vstack([body, hull])
+            body = body[object_rows(body, stage, table)]
+        top = holder_top(body, stage) if self._held and table is None else None
+        body = body if top is None else body[body[:, 2] > top]
+        if not len(body):
+            raise LearningError(placement.suspicion or diagnosis.nothing_found(table))
+        box = padded(standing_box(body, stage, table), _HULL_MARGIN if len(hull) else 0)
+        return replace(placement, table=table, box=box, box_is_given=bool(len(hull)), holder_top=top)
 
     def _look_ahead(self) -> None:
         if len(self.views) in _EARLY_LOOKS:
@@ -87,22 +105,20 @@ class Survey:
             except LearningError:
                 self._likely_box = None  # later views may yet mend it
         if self._likely_box is not None:
-            for index in [i for i in range(len(self.views)) if i not in self._close_ups][:_CATCH_UP]:
-                self._close_up(index, self._likely_box)
+            self._find_close_ups(self._likely_box, _CATCH_UP, _EARLY_MARGIN)
 
-    def _close_up(self, index: int, box: Array) -> Features:
-        """A view's keypoints around a box, found anew only if none at hand cover it at about the right scale."""
-        view = self.views[index]
-        window = training_window(view, box)
-        slack = 0.06 * np.ptp(window.bounds, axis=0)
-        for found in (self._close_ups.get(index), self._keypoints[index]):
-            if found is not None and abs(np.log(found.pixel / window.pixel)) < np.log(_SCALE_TOLERANCE):
-                if ((found.bounds - window.bounds) * [[1], [-1]] < slack).all():
-                    break
-        else:
-            found = find_keypoints(window)
-        self._close_ups[index] = found
-        return found
+    def _find_close_ups(self, box: Array, most: int, margin: float = 0.0) -> None:
+        """Find the keypoints around a box anew in up to `most` views, where none at hand will do."""
+        for index, view in enumerate(self.views):
+            if most and not _serves(self._close_ups[index], training_window(view, box)):
+                self._close_ups[index] = find_keypoints(training_window(view, padded(box, margin)))
+                most -= 1
+
+
+def _serves(found: Features, wanted: Window) -> bool:
+    """Whether keypoints cover a window, but for its usually empty rim, at about its scale."""
+    covered = (found.bounds - wanted.bounds) * [[1], [-1]] < _EMPTY_RIM * np.ptp(wanted.bounds, axis=0)
+    return bool(covered.all() and abs(np.log(found.pixel / wanted.pixel)) < np.log(_SCALE_TOLERANCE))
 
 
 def _sharp_points(features: Sequence[Features], pairings: Pairings, stage: Stage) -> Array:

@@ -15,7 +15,6 @@ _TOLERANCE = 0.004  # of the cameras' distance
 _COST_OF_A_POINT_BELOW = 4
 _MIN_CAMERAS_ABOVE = 0.9
 _CLEAR_SPREADS = 2.5
-_RIM_IN_FRAME = 0.6  # a table runs out of the picture, so its rim is in fewer images than this
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +41,16 @@ class Table:
 
 
 def find_table(points: Array, stage: Stage, box: Array | None = None) -> Table | None:
-    """The plane with the cameras above it and little below, unless it is a face of the object itself."""
+    """The ground plane of the points (n, 3), unless it may be a face of the object itself. `box` is a given one."""
+    plane = ground_plane(points, stage)
+    if plane is None:
+        return None
+    apart = _reaches_beyond_object(plane, points, stage) if box is None else _bears_box(plane, points, box)
+    return plane if apart else None
+
+
+def ground_plane(points: Array, stage: Stage) -> Table | None:
+    """The plane with many points on it, the cameras above it and little below."""
     if len(points) < _MIN_POINTS:
         return None
     random = np.random.default_rng(0)
@@ -55,14 +63,12 @@ def find_table(points: Array, stage: Stage, box: Array | None = None) -> Table |
     normal *= np.sign(np.einsum("ti,ti->t", stage.eyes.mean(0) - first, normal))[:, None]
     offset = np.einsum("ti,ti->t", first, normal)
     height = drawn @ normal.T - offset
-    merit = (np.abs(height) < tolerance).sum(0) - _COST_OF_A_POINT_BELOW * (height < -4 * tolerance).sum(0)
+    merit = (np.abs(height) < tolerance).sum(0) - _COST_OF_A_POINT_BELOW * (height < -2 * tolerance).sum(0)
     merit[(stage.eyes @ normal.T > offset).mean(0) < _MIN_CAMERAS_ABOVE] = 0
     best = merit.argmax()
     if merit[best] < _MIN_POINTS:
         return None
-    table = _fitted(Table(normal[best], offset[best], tolerance), points, tolerance)
-    apart = _reaches_beyond_object(table, points, stage) if box is None else _bears_box(table, points, box)
-    return table if apart else None
+    return _fitted(Table(normal[best], offset[best], tolerance), points, tolerance)
 
 
 def _fitted(table: Table, points: Array, tolerance: float) -> Table:
@@ -79,9 +85,10 @@ def _reaches_beyond_object(table: Table, points: Array, stage: Stage) -> bool:
     """Whether the plane runs out of the picture, or spreads all round something tall, as a turntable does."""
     height = table.height(points)
     own = np.abs(height) < table.roughness
-    standing = (height > 2 * table.roughness) & (stage.in_frame(points) > _RIM_IN_FRAME)
-    rim_is_cut = np.mean(stage.in_frame(points[own]) < _RIM_IN_FRAME) > 0.15
-    if standing.sum() < _MIN_POINTS:
+    standing = (height > 2 * table.roughness) & (stage.in_frame(points) > 0.5)
+    half_picture = stage.distance * np.median(np.ptp(stage.fields, axis=1).min(1)) / 2
+    rim_is_cut = own.any() and np.percentile(np.linalg.norm(points[own] - stage.centre, axis=1), 95) > half_picture
+    if min(standing.sum(), own.sum()) < _MIN_POINTS:
         return bool(rim_is_cut)
     flat = points - height[:, None] * table.normal
     radius = np.linalg.norm(flat - np.median(flat[standing], axis=0), axis=1)
