@@ -9,8 +9,8 @@ from bayes3d_ros.features.colour import colour_bin, opponent, to_colour
 from bayes3d_ros.features.window import Window
 from bayes3d_ros.geometry.pose import Array, transform
 from bayes3d_ros.geometry.view import View
+from bayes3d_ros.learning.carving import carve
 from bayes3d_ros.learning.extent import object_rows
-from bayes3d_ros.learning.palette import object_probability
 from bayes3d_ros.learning.stage import Stage, bounding_box, padded
 from bayes3d_ros.learning.table import Table
 from bayes3d_ros.learning.view_spacing import spread_views
@@ -33,7 +33,7 @@ def hull_points(views: Sequence[View], stage: Stage, table: Table | None) -> Arr
         windows = [
             Window.around_box(v.image, v.camera, space, pose, _DETAIL) for v, pose in zip(views, poses, strict=True)
         ]
-        palette = object_probability(windows, poses, box)
+        palette = carve(windows, poses, box).palette
         points = np.stack(np.meshgrid(*np.linspace(*space, cells).T), -1).reshape(-1, 3)
         points = _carved(points, windows, poses, palette)
         points = points[object_rows(points, stage, table)]
