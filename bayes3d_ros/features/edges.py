@@ -8,11 +8,12 @@ from bayes3d_ros.features.features import Features, located
 from bayes3d_ros.features.window import Window
 from bayes3d_ros.geometry.pose import Array
 
-EDGE_DETAIL = 190  # working pixels along the box's diagonal
+EDGE_DETAIL = 150  # working pixels along the box's diagonal
 SPACING = 2.2  # working pixels between elements, on average
 _GRID = 3  # at most one element to a square of this side
 _BLUR = 0.9
 _WEAK, _STRONG = 2.0, 4.0  # Canny's thresholds, in grey levels per pixel
+_CHROMA_GAIN = 1.4
 _SIDE = 2.5  # working pixels from the edge to where a side's colour is read
 _WELL_EXPOSED = 200.0
 
@@ -25,7 +26,7 @@ IN_COLOUR = 10
 
 def gradients(opponents: Array, gain: float) -> tuple[Array, Array]:
     """The x and y gradients (h, w, 3) of blurred `opponent` values, with intensity multiplied by `gain`."""
-    scaled = cv2.transform(opponents, np.diag([gain, 1.0, 1.0]))
+    scaled = cv2.transform(opponents, np.diag([gain, _CHROMA_GAIN, _CHROMA_GAIN]))
     return cv2.Sobel(scaled, cv2.CV_32F, 1, 0, scale=1 / 8), cv2.Sobel(scaled, cv2.CV_32F, 0, 1, scale=1 / 8)
 
 
@@ -58,7 +59,9 @@ def find_edges(window: Window) -> Features:
 
 def _ridge_points(dx: Array, dy: Array) -> tuple[Array, Array]:
     """Evenly spaced points of steepest change, to a fraction of a pixel, and the unit normal at each."""
-    ridges = cv2.Canny((16 * dx).astype(np.int16), (16 * dy).astype(np.int16), 16 * _WEAK, 16 * _STRONG, L2gradient=True)
+    ridges = cv2.Canny(
+        (16 * dx).astype(np.int16), (16 * dy).astype(np.int16), 16 * _WEAK, 16 * _STRONG, L2gradient=True
+    )
     ridges[:2] = ridges[-2:] = ridges[:, :2] = ridges[:, -2:] = 0
     y, x = np.divmod(np.flatnonzero(ridges), ridges.shape[1])
     power = dx[y, x] ** 2 + dy[y, x] ** 2
@@ -77,7 +80,13 @@ def _read(image: Array, points: Array) -> Array:
     """Interpolate an image (h, w, 3) at points (n, k, 2)."""
     rows = 30_000  # remap takes at most 32,767
     parts = [
-        cv2.remap(image, points[start : start + rows].astype(np.float32), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        cv2.remap(
+            image,
+            points[start : start + rows].astype(np.float32),
+            None,
+            cv2.INTER_LINEAR,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
         for start in range(0, len(points), rows)
     ]
     return np.concatenate([np.zeros((0, points.shape[1], 3), np.float32), *parts])

@@ -11,25 +11,27 @@ from bayes3d_ros.features.colour import colour_bin
 from bayes3d_ros.features.edges import IN_COLOUR
 from bayes3d_ros.features.features import Features
 from bayes3d_ros.geometry.pose import Array, invert, unit
+from bayes3d_ros.learning.carving import Carving
 from bayes3d_ros.learning.rays import Rays, neighbours, span_in_box
 from bayes3d_ros.model.components import Components
 from bayes3d_ros.model.edge_marks import edge_descriptor, side_colours
 
-START_CONCENTRATION = 25.0
+START_CONCENTRATION = 16.0
 _NEIGHBOURS = 8
 _DEPTHS = 40
 _ORIENTATIONS = 12
 _LENGTH = 5.0  # working pixels of contour to a component
-_ACROSS = 0.5  # working pixels
+_ACROSS = 0.7  # working pixels
 _TOLERANCE = 1.3  # working pixels
-_MIN_AGREEMENT = 0.33
-_MIN_OBJECT_PROBABILITY = 0.3
+_MIN_AGREEMENT = 0.27
+_MIN_OBJECT_PROBABILITY = 0.45
 _MAX_TRUST = 0.9
 _KEY_VIEW_ANGLE = np.radians(9)
 
 
-def seed_edges(features: Sequence[Features], poses: Array, box: Array, palette: Array) -> tuple[Components, Array, Array]:
+def seed_edges(features: Sequence[Features], poses: Array, carving: Carving) -> tuple[Components, Array, Array]:
     """Components, with the view that each came from and how well the neighbours agree with it."""
+    box, palette = carving.box, carving.palette
     belonging = [palette[colour_bin(side_colours(found.descriptor))] for found in features]
     own = [found[side.max(1) > _MIN_OBJECT_PROBABILITY] for found, side in zip(features, belonging, strict=True)]
     maps = [_EdgeMap(found, pose) for found, pose in zip(own, poses, strict=True)]
@@ -44,6 +46,8 @@ def seed_edges(features: Sequence[Features], poses: Array, box: Array, palette: 
         agreement = np.zeros(distances.shape)
         for other in nearest[view]:
             agreement += maps[other].agreement(rays, distances) / len(nearest[view])
+        near = carving.near_object(rays.eye + distances[..., None] * rays.direction[:, None])
+        agreement *= np.clip(2 * near - 0.2, 0.3, 1)
         best = _with_contour(found, agreement, distances).argmax(1)
         distance, agreed = distances[np.arange(len(best)), best], agreement[np.arange(len(best)), best]
         seeds = _components(found, rays, distance, poses[view], palette)
@@ -62,7 +66,9 @@ class _EdgeMap:
         x, y = np.clip(np.round((features.position - self._low) / self._pixel).astype(int), 0, self._size - 1).T
         turn = np.arctan2(features.tangent[:, 1], features.tangent[:, 0])
         splats = np.zeros((self._size[1], self._size[0], _ORIENTATIONS), np.float32)
-        splats[y, x] = np.exp(-(np.sin(turn[:, None] - np.arange(_ORIENTATIONS) * np.pi / _ORIENTATIONS) / 0.33) ** 2 / 2)
+        splats[y, x] = np.exp(
+            -((np.sin(turn[:, None] - np.arange(_ORIENTATIONS) * np.pi / _ORIENTATIONS) / 0.33) ** 2) / 2
+        )
         near = np.minimum(cv2.GaussianBlur(splats, (0, 0), _TOLERANCE) * (7 * _TOLERANCE), 1)
         near[0] = near[-1] = near[:, 0] = near[:, -1] = 0
         self._near = (255 * near).astype(np.uint8)
@@ -70,13 +76,23 @@ class _EdgeMap:
     def agreement(self, rays: Rays, distances: Array) -> Array:
         """From 0 to 1, for another view's rays at each distance (m, depths)."""
         rotation = self._pose[:3, :3]
-        eye, direction, tangent = rotation @ rays.eye + self._pose[:3, 3], rays.direction @ rotation.T, rays.tangent @ rotation.T
+        eye, direction, tangent = (
+            rotation @ rays.eye + self._pose[:3, 3],
+            rays.direction @ rotation.T,
+            rays.tangent @ rotation.T,
+        )
         depth = np.maximum(eye[2] + direction[:, 2:] * distances, 1e-9) * self._pixel
         x, y = (
-            np.clip((eye[i] + direction[:, i, None] * distances) / depth + (0.5 - self._low[i] / self._pixel), 0, self._size[i] - 1).astype(int)
+            np.clip(
+                (eye[i] + direction[:, i, None] * distances) / depth + (0.5 - self._low[i] / self._pixel),
+                0,
+                self._size[i] - 1,
+            ).astype(int)
             for i in (0, 1)
         )
-        orientation = np.round(np.arctan2(tangent[:, 1], tangent[:, 0]) * _ORIENTATIONS / np.pi).astype(int) % _ORIENTATIONS
+        orientation = (
+            np.round(np.arctan2(tangent[:, 1], tangent[:, 0]) * _ORIENTATIONS / np.pi).astype(int) % _ORIENTATIONS
+        )
         return self._near[y, x, orientation[:, None]] / 255
 
 

@@ -10,12 +10,11 @@ from functools import cache
 import numpy as np
 from scipy.spatial import cKDTree
 
-from bayes3d_ros.features.window import Window
 from bayes3d_ros.geometry.pose import Array, invert, unit
 from bayes3d_ros.model.model import Model
 from bayes3d_ros.recognition.decision import matched
 from bayes3d_ros.recognition.hypothesis import Hypothesis
-from bayes3d_ros.recognition.looking import find_features
+from bayes3d_ros.recognition.looking import features_around
 from bayes3d_ros.recognition.refinement import FROM_CLOSE, FROM_ROUGH, Stage, refine
 
 _VIEWS, _ROUGH_VIEWS = 12, 6
@@ -73,7 +72,7 @@ class SymmetryCheck:
 
     def _fit_unmoved(self, index: int) -> Hypothesis:
         model, view, pose = self._model, self._model.views[index], self._model.view_poses[index]
-        features = find_features(Window.around_box(view.image, view.camera, model.box, pose), model.components)
+        features = features_around(view.image, view.camera, model, pose, model.components)
         return refine(model, features, pose, FROM_CLOSE)
 
 

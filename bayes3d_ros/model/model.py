@@ -8,6 +8,7 @@ import numpy as np
 
 from bayes3d_ros.geometry.pose import Array
 from bayes3d_ros.geometry.view import View
+from bayes3d_ros.model.body import Body
 from bayes3d_ros.model.components import Components
 from bayes3d_ros.model.summary import LearningSummary
 
@@ -27,6 +28,7 @@ class Model:
     free_axes: Array = field(default_factory=lambda: np.zeros((0, 2, 3)))
     # (4, 4) from the frame of the latest scan's poses (the world frame, for TF) to the object's frame
     object_from_scan: Array = field(default_factory=lambda: np.eye(4))
+    body: Body | None = None  # if it has edge components
     summary: LearningSummary = field(default_factory=LearningSummary)
     views: Sequence[View] = ()  # with their given poses, in the object's frame
     object_id: int | None = None  # its obj_id, if it was learned from a BOP scene

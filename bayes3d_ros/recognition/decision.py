@@ -102,13 +102,13 @@ def are_rivals(weaker: Hypothesis, stronger: Hypothesis) -> bool:
     thickness = sum(float(np.ptp(h.model.box, axis=0).min()) for h in (weaker, stronger)) / 2
     if np.linalg.norm(weaker.centre - stronger.centre) < thickness / 2:
         return True
-    return claimed_share(stronger, weaker.support) > _RIVAL_OVERLAP
+    return bool(claimed(stronger, weaker.support).mean() > _RIVAL_OVERLAP)
 
 
-def claimed_share(hypothesis: Hypothesis, pixels: Array) -> float:
-    """The share of some pixels (n, 2) that lie among the hypothesis's own features."""
+def claimed(hypothesis: Hypothesis, pixels: Array) -> Array:
+    """Which of some pixels (n, 2) lie among the hypothesis's own features."""
     reach = _CLAIM_SHARE * np.linalg.norm(np.ptp(hypothesis.support, axis=0)) + 1
-    return float(np.mean(cKDTree(hypothesis.support).query(pixels, distance_upper_bound=reach)[0] < np.inf))
+    return cKDTree(hypothesis.support).query(pixels, distance_upper_bound=reach)[0] < np.inf
 
 
 def matched(assignment: Assignment) -> tuple[Array, Array]:

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from bayes3d_ros.features.features import Features
 from bayes3d_ros.geometry.pose import Array, make_pose, unit
@@ -17,6 +16,7 @@ from bayes3d_ros.model.marks import SHARPNESS, unit_descriptor
 from bayes3d_ros.model.model import Model
 from bayes3d_ros.model.projection import pose_jacobian, project_points
 from bayes3d_ros.recognition.descriptor_index import DescriptorIndex
+from bayes3d_ros.recognition.proposal import Proposal, step_poses
 
 _MOST_MATCHES = 900
 _MIN_LOG_RATIO = 2.0
@@ -30,13 +30,15 @@ _MIN_VOTERS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Proposal:
-    """A pose worth refining."""
+class Matches:
+    """Keypoints and the components that their descriptors suggest, best first."""
 
-    model: Model
-    pose: Array
-    strength: float  # only orders the proposals
-    features: Array  # rows of the keypoints behind it
+    feature: Array
+    component: Array
+    weight: Array  # of the match's vote
+
+    def __getitem__(self, rows: Array | slice) -> "Matches":
+        return Matches(self.feature[rows], self.component[rows], self.weight[rows])
 
 
 class KeypointProposer:
@@ -52,9 +54,10 @@ class KeypointProposer:
         )
         self._index = DescriptorIndex(self._descriptor)
 
-    def propose(self, keypoints: Features) -> list[Proposal]:
-        """Proposals, strongest first."""
-        feature, component, weight = self._matches(keypoints)
+    def propose(self, keypoints: Features, matches: Matches) -> list[tuple[Proposal, Array]]:
+        """Proposals, strongest first, each with the rows of the keypoints behind it."""
+        matches = matches[:_MOST_MATCHES]
+        feature, component, weight = matches.feature, matches.component, matches.weight
         points, seen = self._mean[component], keypoints.position[feature]
         poses = self._rough_poses(keypoints, feature, component)
         tolerance = keypoints.pixel + 0.12 * keypoints.size[feature]
@@ -71,18 +74,21 @@ class KeypointProposer:
         fitted, fit = _fit_poses(poses[seeds], points[voters], seen[voters], seen[seeds], tolerance[voters], vote)
         strength = (fit * vote).sum(1)
         return [
-            Proposal(self._models[self._owner[component[seeds[i]]]], fitted[i], strength[i], feature[voters[i][inlier]])
+            (
+                Proposal(self._models[self._owner[component[seeds[i]]]], fitted[i], strength[i]),
+                feature[voters[i][inlier]],
+            )
             for i in np.argsort(-strength)
             if np.count_nonzero(inlier := (fit[i] > 0.3) & (voters[i] >= 0)) >= _MIN_VOTERS
         ]
 
-    def _matches(self, keypoints: Features) -> tuple[Array, Array, Array]:
-        """Rows of keypoints and components, best first, and the weight of each match's vote."""
+    def match(self, keypoints: Features) -> Matches:
+        """Look every keypoint up."""
         feature, component = self._index.search(keypoints.descriptor)
         similarity = np.einsum("ni,ni->n", keypoints.descriptor[feature], unit_descriptor(self._descriptor[component]))
         log_ratio = SHARPNESS * similarity - self._commonness[component]
-        best = np.argsort(-log_ratio)[: min(_MOST_MATCHES, np.count_nonzero(log_ratio > _MIN_LOG_RATIO))]
-        return feature[best], component[best], np.minimum(log_ratio[best] / 6, 2)
+        best = np.argsort(-log_ratio)[: np.count_nonzero(log_ratio > _MIN_LOG_RATIO)]
+        return Matches(feature, component, np.minimum(log_ratio / 6, 2))[best]
 
     def _rough_poses(self, keypoints: Features, feature: Array, component: Array) -> Array:
         ray = np.column_stack([keypoints.position[feature], np.ones(len(feature))])
@@ -153,10 +159,5 @@ def _fit_poses(
         if slack is None:
             break
         jacobian = pose_jacobian(points, poses).reshape(len(poses), -1, 6)
-        weighted = (jacobian * np.repeat(fit * weight / variance, 2, 1)[..., None]).transpose(0, 2, 1)
-        damping = np.where(np.arange(6) < 3, 1 / (0.2 * poses[:, 2, 3, None]) ** 2, 1 / 0.3**2)[:, None] * np.eye(6)
-        step = np.linalg.solve(weighted @ jacobian + damping, weighted @ residual.reshape(len(poses), -1, 1))[..., 0]
-        poses = make_pose(
-            Rotation.from_rotvec(step[:, 3:]).as_matrix() @ poses[:, :3, :3], poses[:, :3, 3] + step[:, :3]
-        )
+        poses = step_poses(poses, jacobian, residual.reshape(len(poses), -1), np.repeat(fit * weight / variance, 2, 1))
     return poses @ make_pose(np.broadcast_to(np.eye(3), (len(poses), 3, 3)), -pivot), fit

@@ -1,18 +1,24 @@
 """Where in an image, and how finely, recognition looks for features."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import numpy as np
 
 from bayes3d_ros.features.corners import find_corners
+from bayes3d_ros.features.edges import EDGE_DETAIL, find_edges
 from bayes3d_ros.features.keypoints import find_keypoints
-from bayes3d_ros.features.window import Window
+from bayes3d_ros.features.window import FULL_DETAIL, Window
 from bayes3d_ros.geometry.camera import Camera
 from bayes3d_ros.geometry.pose import Array
+from bayes3d_ros.model.model import Model
 from bayes3d_ros.recognition.hypothesis import FeatureSets
 
 _OVERVIEW_PIXELS = 400 * 300
-_FINDERS = {"keypoint": find_keypoints, "corner": find_corners}
+_FINDERS = {
+    "keypoint": (find_keypoints, FULL_DETAIL),
+    "edge": (find_edges, EDGE_DETAIL),
+    "corner": (find_corners, FULL_DETAIL),
+}
 
 
 def overview(image: Array, camera: Camera) -> Window:
@@ -20,6 +26,10 @@ def overview(image: Array, camera: Camera) -> Window:
     return Window.of(image, camera, min(1.0, float(np.sqrt(_OVERVIEW_PIXELS / (camera.width * camera.height)))))
 
 
-def find_features(window: Window, kinds: Iterable[str]) -> FeatureSets:
-    """The window's features of the given kinds."""
-    return {kind: _FINDERS[kind](window) for kind in set(kinds)}
+def features_around(image: Array, camera: Camera, model: Model, pose: Array, kinds: Collection[str]) -> FeatureSets:
+    """Features of the given kinds around an object, as finely as learning saw them."""
+    return {
+        kind: find(Window.around_box(image, camera, model.box, pose, detail))
+        for kind, (find, detail) in _FINDERS.items()
+        if kind in kinds
+    }

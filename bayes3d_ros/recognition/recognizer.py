@@ -6,17 +6,18 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from bayes3d_ros.errors import InputError
-from bayes3d_ros.features.window import FULL_DETAIL, Window
+from bayes3d_ros.features.keypoints import find_keypoints
 from bayes3d_ros.geometry.camera import Camera
 from bayes3d_ros.geometry.image import checked_image
 from bayes3d_ros.geometry.pose import Array
 from bayes3d_ros.model.model import Model
 from bayes3d_ros.recognition.corner_search import CornerSearch, SearchMaker
-from bayes3d_ros.recognition.decision import Instance, explained_away, is_same_pose, weigh
+from bayes3d_ros.recognition.decision import Instance, explained_away, weigh
 from bayes3d_ros.recognition.detection import Detection
+from bayes3d_ros.recognition.edge_search import EdgeSearch
 from bayes3d_ros.recognition.hypothesis import Hypothesis
-from bayes3d_ros.recognition.keypoint_proposals import KeypointProposer
-from bayes3d_ros.recognition.looking import find_features, overview
+from bayes3d_ros.recognition.keypoint_search import KeypointSearch
+from bayes3d_ros.recognition.looking import features_around, overview
 from bayes3d_ros.recognition.refinement import FROM_ROUGH, refine
 from bayes3d_ros.recognition.reporting import to_detection
 from bayes3d_ros.recognition.rivals import Rivals
@@ -29,11 +30,11 @@ _WORTH_A_CLOSER_LOOK = -12.0  # log odds
 _BEYOND_DOUBT = 60.0
 # Standard deviations of the position, in diameters. An orthographic camera tells distance only roughly.
 _PRECISE, _USABLE = 0.006, {"default": 0.06, "paper": 0.2}
-_MOST_REFINED = 12
+_MOST_READINGS = 4
 
 
 class Recognizer:
-    """Recognises a fixed set of models. `priors` weighs classes by name; the others weigh 1, and 0 rules one out."""
+    """Recognises a fixed set of models. `priors` gives classes' probabilities; the others share what is left."""
 
     def __init__(
         self,
@@ -52,7 +53,8 @@ class Recognizer:
         self.log_priors = _log_priors(list(self.models), priors or {})
         sought = [model for model in models if model.name in self.log_priors]
         textured = [model for model in sought if len(model.components.get("keypoint", ()))]
-        self._keypoints = KeypointProposer(textured) if textured else None
+        self._keypoints = KeypointSearch(textured) if textured else None
+        self._edges = EdgeSearch(sought)
         self._corners = CornerSearch(sought, search)
         self._rivals = Rivals(sought)
 
@@ -73,15 +75,15 @@ class Recognizer:
             if precise and len((instance := self._contested(instance)).plausible) == 1:
                 instances.append(instance)
             elif instance.log_odds > _WORTH_A_CLOSER_LOOK:
-                instances += self.look_closer(image, camera, [(h.model, h.pose) for h in instance.readings])[:1]
+                instances += self.look_closer(
+                    image, camera, [(h.model, h.pose) for h in instance.readings[:_MOST_READINGS]]
+                )[:1]
         return self.reportable(instances)
 
-    def look_closer(
-        self, image: Array, camera: Camera, readings: Sequence[tuple[Model, Array]], detail: float = FULL_DETAIL
-    ) -> list[Instance]:
+    def look_closer(self, image: Array, camera: Camera, readings: Sequence[tuple[Model, Array]]) -> list[Instance]:
         """Weigh rival models and poses on the features around the first."""
-        window = Window.around_box(image, camera, readings[0][0].box, readings[0][1], detail)
-        features = find_features(window, (kind for model, _ in readings for kind in model.components))
+        kinds = {kind for model, _ in readings for kind in model.components}
+        features = features_around(image, camera, *readings[0], kinds)
         instances = weigh((refine(model, features, pose, FROM_ROUGH) for model, pose in readings), self.log_priors)
         return [self._contested(instance) for instance in instances]
 
@@ -101,14 +103,8 @@ class Recognizer:
         return weigh(readings, self.log_priors)[0] if len(readings) > len(instance.readings) else instance
 
     def _hypotheses(self, image: Array, camera: Camera) -> list[Hypothesis]:
-        hypotheses: list[Hypothesis] = []
-        if self._keypoints:
-            features = find_features(overview(image, camera), ["keypoint"])
-            for proposal in self._keypoints.propose(features["keypoint"]):
-                known = any(is_same_pose(h, proposal.model.name, proposal.pose) for h in hypotheses)
-                if not known and len(hypotheses) < _MOST_REFINED:
-                    hypotheses.append(refine(proposal.model, features, proposal.pose))
-        return hypotheses
+        found = self._keypoints.hypotheses(find_keypoints(overview(image, camera))) if self._keypoints else []
+        return found + self._edges.hypotheses(image, camera)
 
 
 def _spread(hypothesis: Hypothesis) -> float:
@@ -119,7 +115,10 @@ def _log_priors(names: Sequence[str], priors: Mapping[str, float]) -> dict[str, 
     for name, prior in priors.items():
         if name not in names:
             raise InputError(f"a prior names {name!r}, which is not among the models: {', '.join(names)}")
-        if not 0 <= prior < np.inf:
-            raise InputError(f"the prior of {name!r} must be zero or more, not {prior}")
-    weights = {name: priors.get(name, 1.0) for name in names}
+        if not 0 <= prior <= 1:
+            raise InputError(f"the prior of {name!r} must be between 0 and 1, not {prior}")
+    left, unnamed = 1 - sum(priors.values()), len(names) - len(priors)
+    if unnamed and left < -1e-9:
+        raise InputError(f"the priors add up to {1 - left:g}, which leaves nothing for the other objects")
+    weights = {name: priors.get(name, max(left, 0) / max(unnamed, 1)) for name in names}
     return {name: float(np.log(weight / sum(weights.values()))) for name, weight in weights.items() if weight}

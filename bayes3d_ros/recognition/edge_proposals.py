@@ -1,0 +1,123 @@
+"""Poses proposed by edges, for objects that descriptors cannot find.
+
+Places whose colour suits the object are correlated with its templates at every scale. The best are aligned
+to the image's edges, and fewer are kept after each round.
+"""
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.spatial.transform import Rotation
+
+from bayes3d_ros.geometry.pose import Array, make_pose, unit
+from bayes3d_ros.model.body import Body
+from bayes3d_ros.model.model import Model
+from bayes3d_ros.recognition.edge_alignment import EdgeAligner
+from bayes3d_ros.recognition.edge_field import OCTAVES, EdgeField
+from bayes3d_ros.recognition.edge_templates import CELLS_PER_DIAGONAL, SIDE, EdgeTemplates
+from bayes3d_ros.recognition.proposal import Proposal
+
+_SMALLEST_CELL = 3.3  # pixels of the field
+_SCALE_STEP = 1.14
+_DISTANCE_MARGIN = 2.1  # beyond the nearest and farthest training view
+_PLACES_PER_SCALE = 250
+_BELONGING_WEIGHT = 1.5
+_PER_PLACE = 2  # templates
+_ROUNDS = ((160, (45, 55)), (50, (70, 90)), (20, (110, 120)))  # poses kept, and their steps per diagonal
+_MOST_PROPOSALS = 8
+
+
+class EdgeProposer:
+    """Proposes poses for one object."""
+
+    def __init__(self, model: Model, body: Body) -> None:
+        self.model = model
+        self._templates = EdgeTemplates.of(model, body)
+
+    def propose(self, field: EdgeField) -> list[Proposal]:
+        """Proposals, strongest first."""
+        belonging = field.belonging(self._templates.palette, self._templates.in_colour)
+        poses, template = self._correlate(field, belonging)
+        if not len(poses):
+            return []
+        aligner = EdgeAligner(field, belonging, self._templates, self.model.diameter)
+        direction = self._templates.direction[template]
+        for count, steps in _ROUNDS:
+            poses, direction, score = aligner.align(poses[:count], direction[:count], steps)
+            kept = _distinct(poses, score, self.model.diameter)
+            poses, direction, score = poses[kept], direction[kept], score[kept]
+        uncentre = make_pose(np.eye(3), -self.model.centre)
+        return [
+            Proposal(self.model, pose @ uncentre, s) for pose, s in zip(poses[:_MOST_PROPOSALS], score, strict=False)
+        ]
+
+    def _correlate(self, field: EdgeField, belonging: list[Array]) -> tuple[Array, Array]:
+        """Rough poses of the box's centre, best first, and the template behind each."""
+        templates = self._templates
+        cell_by_distance = self.model.diameter / (CELLS_PER_DIAGONAL * field.pixel)
+        windows, centres = [np.zeros((0, SIDE * SIDE * 3), np.float32)], [np.zeros((0, 3))]
+        cell = max(_SMALLEST_CELL, cell_by_distance / (templates.distances[1] * _DISTANCE_MARGIN))
+        while cell < min(cell_by_distance / templates.distances[0] * _DISTANCE_MARGIN, max(belonging[0].shape) / SIDE):
+            places, window = _promising_places(field, belonging, cell, templates.blob)
+            ray = unit(np.column_stack([field.corner + places * field.pixel, np.ones(len(places))]))
+            # Off the axis, perspective stretches things by about this much.
+            centres.append(ray * (cell_by_distance / cell / ray[:, 2:] ** 1.5))
+            windows.append(window)
+            cell *= _SCALE_STEP
+        if len(windows) == 1:
+            return np.zeros((0, 4, 4)), np.zeros(0, int)
+        scores = _matched(np.concatenate(windows) @ templates.basis, templates.coefficients)
+        count = _ROUNDS[0][0]
+        place = np.argsort(-scores.max(1))[:count]
+        best = scores[place]
+        template = np.argpartition(-best, _PER_PLACE, axis=1)[:, :_PER_PLACE]
+        order = np.argsort(-np.take_along_axis(best, template, 1).ravel())[:count]
+        centre, template = np.concatenate(centres)[place[order // _PER_PLACE]], template.ravel()[order]
+        axis = np.cross([0, 0, 1], unit(centre))
+        towards = Rotation.from_rotvec(unit(axis) * np.arccos(unit(centre)[:, 2:])).as_matrix()
+        return make_pose(towards @ templates.rotation[template], centre), template
+
+
+_SHRINKAGE = 1.0
+NP = 0.7
+
+
+def _matched(windows: Array, templates: Array) -> Array:
+    """The cosine (n, t) between windows (n, r) and templates (r, t), once what is common in this image is whitened away."""
+    windows = windows - windows.mean(0)
+    covariance = windows.T @ windows / len(windows)
+    covariance += np.float32(_SHRINKAGE * np.trace(covariance) / len(covariance) + 1e-6) * np.eye(
+        len(covariance), dtype=np.float32
+    )
+    whitening = np.linalg.cholesky(np.linalg.inv(covariance))
+    w = windows @ whitening
+    return w / (np.linalg.norm(w, axis=1)[:, None] + 1e-6) ** NP @ unit(templates.T @ whitening).T
+
+
+def _promising_places(field: EdgeField, belonging: list[Array], cell: float, blob: Array) -> tuple[Array, Array]:
+    """Pixels (n, 2) where the colour suits the object at one scale, and the cells (n, SIDE * SIDE * 3) around each."""
+    octave = int(np.clip(np.log2(cell / _SMALLEST_CELL), 0, OCTAVES - 1))
+    shrink = 2**octave / cell
+    orientation, belongs = (
+        cv2.resize(cv2.blur(channels[octave], (k := 2 * int(0.5 / shrink) + 1, k)), None, fx=shrink, fy=shrink)
+        for channels in (field.orientation, belonging)
+    )
+    half = SIDE // 2
+    cells = cv2.copyMakeBorder(np.dstack([orientation, _BELONGING_WEIGHT * belongs]), *[half] * 4, cv2.BORDER_CONSTANT)
+    suits = cv2.filter2D(belongs, -1, blob, borderType=cv2.BORDER_CONSTANT).ravel()
+    chosen = np.argpartition(-suits, min(_PLACES_PER_SCALE, len(suits) - 1))[:_PLACES_PER_SCALE]
+    y, x = np.divmod(chosen, belongs.shape[1])
+    window = sliding_window_view(cells.reshape(len(cells), -1), (SIDE, 3 * SIDE))[y, 3 * x]
+    return (np.column_stack([x, y]) + 0.5) * cell, window.reshape(len(chosen), -1)
+
+
+def _distinct(poses: Array, score: Array, diameter: float) -> Array:
+    """Rows by falling score, without those that have converged on a better one."""
+    order = np.argsort(-score)
+    rotation, centre = poses[order, :3, :3].reshape(-1, 9), poses[order, :3, 3]
+    key = np.column_stack(
+        [centre[:, :2] / centre[:, 2:] * np.median(centre[:, 2]) / diameter, 0.5 * np.log(np.abs(centre[:, 2]))]
+    )
+    near = ((key[:, None] - key) ** 2).sum(2) < 0.04**2
+    same = near & (rotation @ rotation.T > 1 + 2 * np.cos(np.radians(10)))
+    return order[~np.tril(same, -1).any(1)]
