@@ -1,6 +1,7 @@
 """The space that a plain object fills: where nearly every view shows one of its colours."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -18,6 +19,7 @@ from bayes3d_ros.learning.view_spacing import spread_views
 _MOST_VIEWS = 20
 _FIRST_GUESS = 0.16  # half the side of a cube, over the cameras' distance
 _ROUNDS = ((0.35, 36), (0.15, 44))  # margin around the last box, and cells along a side
+_FILM = 0.01  # of that distance: marks and shadows on the table seem to stand this high
 _DETAIL = 220
 _MIN_AGREEMENT = 0.88  # share of the views
 _MAX_ON_BORDER = 0.02  # share of the cells
@@ -27,6 +29,8 @@ def hull_points(views: Sequence[View], stage: Stage, table: Table | None) -> Arr
     """Points (n, 3) that fill the object; none if its colours do not set it apart from its surroundings."""
     rows = spread_views(stage.poses, _MOST_VIEWS)
     views, poses = [views[row] for row in rows], stage.poses[rows]
+    if table is not None:
+        table = replace(table, roughness=max(table.roughness, _FILM * stage.distance))
     box = stage.centre + _FIRST_GUESS * stage.distance * np.array([[-1.0], [1.0]])
     for margin, cells in _ROUNDS:
         space = padded(box, margin)

@@ -114,7 +114,7 @@ def learn(views: Iterable[View], **options: Any) -> Model:
 
 
 def _learned_without_poses(views: Sequence[View], options: LearnOptions) -> Model:
-    posed, advice = with_poses(views, options)
+    posed, advice = with_poses(views, options, learn)
     model = learn(posed, **vars(options))
     return replace(model, summary=replace(model.summary, advice=advice + model.summary.advice))
 

@@ -16,6 +16,7 @@ from bayes3d_ros.model.components import Components
 
 _MARGIN = 0.2  # of a found box's diagonal, for what the first look missed
 _SHARP_SHARE = 60  # percent of the components: the sharpest, which alone set the box
+_RICH = 20  # sharp components per view, with which they bound an object better than its outlines
 _RIM = 0.015  # of the diagonal: how far outside their box the others may lie
 
 
@@ -29,10 +30,11 @@ class Placement:
     stage: Stage
     table: Table | None
     box: Array
-    box_is_given: bool  # or measured from outlines: either way, components do not change it
+    box_is_given: bool
     holder_top: float | None = None  # the z below which everything is a gripper's
     suspicion: str = ""  # the likely cause, should the model turn out poor
     object_from_scan: Array = field(default_factory=lambda: np.eye(4))
+    is_outlined: bool = False  # the box is that of the object's outlines, since its keypoints seemed too few
 
     @property
     def poses(self) -> Array:
@@ -73,7 +75,9 @@ class Placement:
         spread = np.einsum("nii->n", components.covariance)
         points = points[(spread <= np.percentile(spread, _SHARP_SHARE)) & in_box(points, self._search_box)]
         points = points[object_rows(points, self.stage, self.table)]
-        return replace(self, box=standing_box(points, self.stage, self.table)) if len(points) else self
+        if len(points) <= self.is_outlined * _RICH * len(self.views):
+            return self
+        return replace(self, box=standing_box(points, self.stage, self.table))
 
     @property
     def _search_box(self) -> Array:

@@ -96,7 +96,7 @@ class Survey:
         if not len(body):
             raise LearningError(placement.suspicion or diagnosis.nothing_found(table))
         box = padded(standing_box(body, stage, table), _HULL_MARGIN if len(hull) else 0)
-        return replace(placement, table=table, box=box, box_is_given=bool(len(hull)), holder_top=top)
+        return replace(placement, table=table, box=box, box_is_given=False, holder_top=top, is_outlined=len(hull) > 0)
 
     def _look_ahead(self) -> None:
         if len(self.views) in _EARLY_LOOKS:
