@@ -14,6 +14,7 @@ _GRID = 3  # at most one element to a square of this side
 _BLUR = 0.9
 _WEAK, _STRONG = 2.0, 4.0  # Canny's thresholds, in grey levels per pixel
 _CHROMA_GAIN = 1.4
+_HALF_SALIENT = 5.0  # faint edges are mostly noise and shading
 _SIDE = 2.5  # working pixels from the edge to where a side's colour is read
 _WELL_EXPOSED = 200.0
 
@@ -40,7 +41,7 @@ def find_edges(window: Window) -> Features:
     """The edge elements of a window."""
     sampled = sample_colours(window.whole)
     opponents = opponent(cv2.GaussianBlur(window.image.astype(np.float32), (0, 0), _BLUR))
-    points, normal = _ridge_points(*gradients(opponents, exposure_gain(sampled)))
+    points, normal, strength = _ridge_points(*gradients(opponents, exposure_gain(sampled)))
     sides = to_colour(_read(opponents, points[:, None] + _SIDE * normal[:, None] * [[1], [-1]]))
     common, bins = histogram(colour_bin(to_colour(sampled))), colour_bin(sides)
     # A floor, since a colour that this image happens to lack is not impossible.
@@ -54,11 +55,11 @@ def find_edges(window: Window) -> Features:
             np.full(len(points), has_colour(sampled)),
         ]
     ).astype(np.float32)
-    return located("edge", window, points, normal[:, ::-1] * [-1, 1], np.full(len(points), SPACING), descriptor)
+    return located("edge", window, points, normal[:, ::-1] * [-1, 1], np.full(len(points), SPACING), descriptor, strength**2 / (strength**2 + _HALF_SALIENT**2))
 
 
-def _ridge_points(dx: Array, dy: Array) -> tuple[Array, Array]:
-    """Evenly spaced points of steepest change, to a fraction of a pixel, and the unit normal at each."""
+def _ridge_points(dx: Array, dy: Array) -> tuple[Array, Array, Array]:
+    """Evenly spaced points of steepest change, to a fraction of a pixel, with each one's unit normal and gradient."""
     ridges = cv2.Canny(
         (16 * dx).astype(np.int16), (16 * dy).astype(np.int16), 16 * _WEAK, 16 * _STRONG, L2gradient=True
     )
@@ -73,7 +74,7 @@ def _ridge_points(dx: Array, dy: Array) -> tuple[Array, Array]:
     across = points[:, None] + normal[:, None] * [[-1], [0], [1]]
     before, at, after = np.hypot(_read(dx, across), _read(dy, across))[np.arange(len(x)), :, channel].T
     offset = np.clip(0.5 * (after - before) / np.maximum(2 * at - before - after, 1e-6), -0.8, 0.8)
-    return points + offset[:, None] * normal, normal.astype(float)
+    return points + offset[:, None] * normal, normal.astype(float), at + 1e-3
 
 
 def _read(image: Array, points: Array) -> Array:

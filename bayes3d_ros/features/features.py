@@ -69,20 +69,23 @@ class Features:
         return place / _CORNER_SLACK
 
 
-def located(kind: str, window: Window, points: Array, tangent: Array, size: Array, descriptor: Array) -> Features:
-    """Features from what a detector found, in the pixels of a window's working image."""
+def located(kind: str, window: Window, points: Array, tangent: Array, size: Array, descriptor: Array, salience: Array | None = None) -> Features:
+    """Features from what a detector found, in the pixels of a window's working image.
+
+    `salience` says how much likelier each is to be an object's than its neighbours are.
+    """
     pixels = window.to_camera(points)
     position = window.camera.normalize(pixels)
     step = window.camera.normalize(window.to_camera(points + tangent)) - position
     stretch = np.where(tangent.any(1), np.linalg.norm(step, axis=1), window.pixel)
-    density = _local_density(points, window.image.shape) / stretch**2
+    density = _local_density(points, np.ones(len(points)) if salience is None else salience, window.image.shape) / stretch**2
     return Features(
         kind, position, unit(step), size * stretch, descriptor, density, pixels, window.pixel, window.bounds
     )
 
 
-def _local_density(points: Array, shape: tuple[int, ...]) -> Array:
+def _local_density(points: Array, salience: Array, shape: tuple[int, ...]) -> Array:
     rows, columns = shape[0] // _DENSITY_CELL + 1, shape[1] // _DENSITY_CELL + 1
     x, y = (points / _DENSITY_CELL).astype(int).T
-    counts = np.bincount(y * columns + x, minlength=rows * columns).reshape(rows, columns).astype(np.float32)
-    return cv2.GaussianBlur(counts, (0, 0), _DENSITY_BLUR)[y, x] / _DENSITY_CELL**2
+    counts = np.bincount(y * columns + x, salience, rows * columns).reshape(rows, columns).astype(np.float32)
+    return cv2.GaussianBlur(counts, (0, 0), _DENSITY_BLUR)[y, x] / (_DENSITY_CELL**2 * salience)

@@ -14,7 +14,10 @@ ANGLE_SPREAD = 0.2
 _BRIGHTNESS_SPREAD = 45.0  # wide, as light and shade change it by a factor of two
 _CHROMA_SPREAD, _CHROMA_SPREAD_PER_SATURATION = 5.0, 0.2
 # Every element of a contour repeats the same colour, so it must not outweigh the contour's shape.
-_MAX_SIDE_RATIO = 4.0
+_MAX_SIDE_RATIO = 3.0
+_ORDER = 0.7
+_BASE = 0.3
+_OUTLINE = 1.1
 
 
 def edge_descriptor(colours: Array, trust: Array, in_colour: Array) -> Array:
@@ -53,5 +56,10 @@ def side_ratios(seen: Array, stored: Array) -> Array:
 
 def log_colour_ratio(seen: Array, stored: Array) -> Array:
     """The log ratio (p,) of both sides together, for `aligned` features."""
-    first, second = (1 + side_trust(stored) * (side_ratios(seen, stored) - 1)).T
-    return np.log(first * second)
+    trust, ratios = side_trust(stored), side_ratios(seen, stored)
+    first, second = (1 + trust * (ratios - 1)).T
+    best = np.prod(1 + trust * (_MAX_SIDE_RATIO - 1), 1)
+    outline = np.abs(trust[:, 0] - trust[:, 1])
+    # Within the object, the same side stays the brighter one more often than not.
+    order = np.tanh((stored[:, 0] - stored[:, 3].astype(np.float32)) / 12) * np.sign(seen[:, 0] - seen[:, 3])
+    return np.log(first * second * (1 + _ORDER * trust.min(1) * order) / best) + _BASE + _OUTLINE * outline

@@ -13,7 +13,8 @@ from bayes3d_ros.geometry.pose import Array
 
 OCTAVES = 3
 _MOST_PIXELS = 640 * 480
-_HALF_STRENGTH = 4.0  # grey levels per pixel at which an edge counts half
+_HALF_STRENGTH = 2.5  # grey levels per pixel at which an edge counts half
+_SURROUND, _SURROUND_SHARE = (7, 7), 0.2
 _OBJECT_SHARE = 0.25  # prior, near an object
 
 
@@ -76,5 +77,7 @@ def _rectified(window: Window) -> tuple[Array, Array]:
 def _orientation(dx: Array, dy: Array) -> Array:
     total = np.ones((1, 3), np.float32)
     xx, yy, xy = (cv2.transform(a * b, total) for a, b in ((dx, dx), (dy, dy), (dx, dy)))
-    scale = 1 / (xx + yy + _HALF_STRENGTH**2)
+    # Against the edges nearby, so that in clutter only an edge's crest is strong.
+    power = xx + yy
+    scale = 1 / ((1 - _SURROUND_SHARE) * power + _SURROUND_SHARE * cv2.blur(power, _SURROUND) + _HALF_STRENGTH**2)
     return cv2.merge([(xx - yy) * scale, 2 * xy * scale])

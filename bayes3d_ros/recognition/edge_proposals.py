@@ -7,6 +7,8 @@ to the image's edges, and fewer are kept after each round.
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.sparse import csr_matrix
+from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
 from bayes3d_ros.geometry.pose import Array, make_pose, unit
@@ -17,13 +19,17 @@ from bayes3d_ros.recognition.edge_field import OCTAVES, EdgeField
 from bayes3d_ros.recognition.edge_templates import CELLS_PER_DIAGONAL, SIDE, EdgeTemplates
 from bayes3d_ros.recognition.proposal import Proposal
 
-_SMALLEST_CELL = 3.3  # pixels of the field
+_SMALLEST_CELL = 2.6  # pixels of the field
 _SCALE_STEP = 1.14
 _DISTANCE_MARGIN = 2.1  # beyond the nearest and farthest training view
-_PLACES_PER_SCALE = 250
-_BELONGING_WEIGHT = 1.5
-_PER_PLACE = 2  # templates
-_ROUNDS = ((160, (45, 55)), (50, (70, 90)), (20, (110, 120)))  # poses kept, and their steps per diagonal
+_PLACES_PER_SCALE = 200
+_BELONGING_WEIGHT = 2.0
+_BEST_PLACES = 200
+_BEFORE_THINNING = 900
+_NMS_SHIFT = 0.08
+_NMS_ANGLE = 17
+_OTHER_COLOUR = 0.3
+_ROUNDS = ((160, (60, 70), 80), (50, (80, 100), 160), (16, (120, 140), 384))  # poses kept, and their steps per diagonal
 _MOST_PROPOSALS = 8
 
 
@@ -37,14 +43,16 @@ class EdgeProposer:
     def propose(self, field: EdgeField) -> list[Proposal]:
         """Proposals, strongest first."""
         belonging = field.belonging(self._templates.palette, self._templates.in_colour)
-        poses, template = self._correlate(field, belonging)
+        poses, template, coarse = self._correlate(field, belonging)
         if not len(poses):
             return []
         aligner = EdgeAligner(field, belonging, self._templates, self.model.diameter)
         direction = self._templates.direction[template]
-        for count, steps in _ROUNDS:
-            poses, direction, score = aligner.align(poses[:count], direction[:count], steps)
+        for count, steps, samples in _ROUNDS:
+            poses, direction, score = aligner.align(poses[:count], direction[:count], steps, samples)
+            score = score / max(score.max(), 1e-6) + coarse[:count]
             kept = _distinct(poses, score, self.model.diameter)
+            coarse = coarse[kept]
             poses, direction, score = poses[kept], direction[kept], score[kept]
         uncentre = make_pose(np.eye(3), -self.model.centre)
         return [
@@ -65,17 +73,19 @@ class EdgeProposer:
             windows.append(window)
             cell *= _SCALE_STEP
         if len(windows) == 1:
-            return np.zeros((0, 4, 4)), np.zeros(0, int)
+            return np.zeros((0, 4, 4)), np.zeros(0, int), np.zeros(0)
         scores = _matched(np.concatenate(windows) @ templates.basis, templates.coefficients)
-        count = _ROUNDS[0][0]
-        place = np.argsort(-scores.max(1))[:count]
+        place = np.argsort(-scores.max(1))[:_BEST_PLACES]
         best = scores[place]
-        template = np.argpartition(-best, _PER_PLACE, axis=1)[:, :_PER_PLACE]
-        order = np.argsort(-np.take_along_axis(best, template, 1).ravel())[:count]
-        centre, template = np.concatenate(centres)[place[order // _PER_PLACE]], template.ravel()[order]
+        row, template = np.nonzero(
+            best >= np.partition(best[:, ::3].ravel(), -_BEFORE_THINNING // 3)[-_BEFORE_THINNING // 3]
+        )
+        centre, score = np.concatenate(centres)[place[row]], best[row, template]
         axis = np.cross([0, 0, 1], unit(centre))
         towards = Rotation.from_rotvec(unit(axis) * np.arccos(unit(centre)[:, 2:])).as_matrix()
-        return make_pose(towards @ templates.rotation[template], centre), template
+        poses = make_pose(towards @ templates.rotation[template], centre)
+        kept = _distinct(poses, score, self.model.diameter, _NMS_SHIFT, _NMS_ANGLE)
+        return poses[kept], template[kept], score[kept] / max(score.max(), 1e-6)
 
 
 _SHRINKAGE = 1.0
@@ -102,6 +112,7 @@ def _promising_places(field: EdgeField, belonging: list[Array], cell: float, blo
         cv2.resize(cv2.blur(channels[octave], (k := 2 * int(0.5 / shrink) + 1, k)), None, fx=shrink, fy=shrink)
         for channels in (field.orientation, belonging)
     )
+    orientation *= ((_OTHER_COLOUR + cv2.blur(belongs, (3, 3))) / (_OTHER_COLOUR + 0.5))[..., None]
     half = SIDE // 2
     cells = cv2.copyMakeBorder(np.dstack([orientation, _BELONGING_WEIGHT * belongs]), *[half] * 4, cv2.BORDER_CONSTANT)
     suits = cv2.filter2D(belongs, -1, blob, borderType=cv2.BORDER_CONSTANT).ravel()
@@ -111,13 +122,18 @@ def _promising_places(field: EdgeField, belonging: list[Array], cell: float, blo
     return (np.column_stack([x, y]) + 0.5) * cell, window.reshape(len(chosen), -1)
 
 
-def _distinct(poses: Array, score: Array, diameter: float) -> Array:
+def _distinct(poses: Array, score: Array, diameter: float, shift: float = 0.04, degrees: float = 10) -> Array:
     """Rows by falling score, without those that have converged on a better one."""
     order = np.argsort(-score)
     rotation, centre = poses[order, :3, :3].reshape(-1, 9), poses[order, :3, 3]
     key = np.column_stack(
         [centre[:, :2] / centre[:, 2:] * np.median(centre[:, 2]) / diameter, 0.5 * np.log(np.abs(centre[:, 2]))]
     )
-    near = ((key[:, None] - key) ** 2).sum(2) < 0.04**2
-    same = near & (rotation @ rotation.T > 1 + 2 * np.cos(np.radians(10)))
-    return order[~np.tril(same, -1).any(1)]
+    better, worse = cKDTree(key).query_pairs(shift, output_type="ndarray").T
+    same = np.einsum("ni,ni->n", rotation[better], rotation[worse]) > 1 + 2 * np.cos(np.radians(degrees))
+    beaten = csr_matrix((np.ones(same.sum(), bool), (better[same], worse[same])), (len(order),) * 2)
+    kept = np.ones(len(order), bool)
+    for row in np.flatnonzero(np.diff(beaten.indptr)).tolist():
+        if kept[row]:
+            kept[beaten.indices[beaten.indptr[row] : beaten.indptr[row + 1]]] = False
+    return order[kept]

@@ -13,17 +13,18 @@ from bayes3d_ros.model.edge_marks import side_trust
 from bayes3d_ros.model.model import Model
 from bayes3d_ros.model.projection import cone, project_points
 
-CELLS_PER_DIAGONAL = 17
-SIDE = 15  # cells
-SAMPLES = 72  # edge components kept for each direction
-_ROLLS = 24
+CELLS_PER_DIAGONAL = 22
+SIDE = 19  # cells
+SAMPLES = 384  # edge components kept for each direction
+_ROLLS = 30
 _DIRECTIONS = 160
-_RANK = 112
+_RANK = 160
 _MIN_EXPOSURE = 0.25  # edge length expected from a direction, against a well seen one
 _LIGHT_CHANGE = 1.5  # brightness bins
+_INNER_EDGE_WEIGHT = 0.7
 _FINE = 3  # drawing pixels to a cell
 _SILHOUETTE_WEIGHT = 2.0
-_SURROUND = 2.0  # cells
+_SURROUND = 1.2  # cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +59,9 @@ class EdgeTemplates:
         flat = unit(templates.reshape(len(templates), -1))
         basis = _principal_axes(flat)
         spins = np.array([cv2.Rodrigues(np.array([0, 0, roll]))[0] for roll in rolls])
-        # Evenly spaced draws, with outlines favoured since they do not depend on the light.
-        favoured = np.cumsum(length * (0.4 + np.abs(trust[:, 0] - trust[:, 1])), 1)
-        drawn = np.array([np.searchsorted(row, row[-1] * (np.arange(SAMPLES) + 0.5) / SAMPLES) for row in favoured])
+        # Draws that are even however few are used, with outlines favoured since they do not depend on the light.
+        favoured = np.cumsum(length * (_INNER_EDGE_WEIGHT + np.abs(trust[:, 0] - trust[:, 1])), 1)
+        drawn = np.array([np.searchsorted(row, row[-1] * (np.arange(SAMPLES) * 0.618034 % 1)) for row in favoured])
         return cls(
             (spins[:, None] @ poses[:, :3, :3]).reshape(-1, 3, 3),
             np.tile(np.arange(len(directions)), _ROLLS),

@@ -15,7 +15,7 @@ from bayes3d_ros.recognition.regions import Regions
 FeatureSets = Mapping[str, Features]  # by kind
 
 # The share of a feature's evidence that its neighbours do not repeat.
-INDEPENDENCE = {"keypoint": 1.0, "corner": 1.0, "edge": 0.3}
+INDEPENDENCE = {"keypoint": 1.0, "corner": 1.0, "edge": 0.5}
 
 
 @dataclass(frozen=True, eq=False)
