@@ -90,15 +90,21 @@ class CameraFeed:
 
     def _release(self) -> None:
         while self._waiting:
-            shot = self._waiting[0]
-            waited = time.monotonic() - shot.received
-            if self._find_info(shot, waited) and self._find_pose(shot):
-                self._released_stamps.append(shot.message.header.stamp)
-                self._on_shot(self._waiting.popleft())
-            elif waited > self._settings().tf_timeout or len(self._waiting) > _MAX_WAITING or self._is_in_the_way(shot):
-                self._waiting.popleft()
-            else:
-                return
+            try:
+                if not self._settle(self._waiting[0]):
+                    return
+            except ValueError as error:  # such as a negative stamp
+                self._health.fail("image", f"an image on {self._image_topic.topic} is unusable: {error}")
+            self._waiting.popleft()
+
+    def _settle(self, shot: Shot) -> bool:
+        """Hand an image on or give it up. Returns False if it has to wait."""
+        waited = time.monotonic() - shot.received
+        if self._find_info(shot, waited) and self._find_pose(shot):
+            self._released_stamps.append(shot.message.header.stamp)
+            self._on_shot(shot)
+            return True
+        return waited > self._settings().tf_timeout or len(self._waiting) > _MAX_WAITING or self._is_in_the_way(shot)
 
     def _find_info(self, shot: Shot, waited: float) -> bool:
         """A zooming camera's CameraInfo changes with each image, so the one with the image's stamp is preferred."""

@@ -54,7 +54,9 @@ class LearningNode(CameraNode[LearningSettings]):
 
     async def finish(self) -> str:
         """Learn from the views so far, and answer once the model is saved."""
-        session = self._session or self._scanning()
+        session = self._session
+        if session is None or (session.ended.done() and session.settings.object_name != self.settings.object_name):
+            session = self._scanning()
         session.finish()
         end = await self.callbacks.result(session.ended)
         if end.state != "saved":
@@ -69,11 +71,11 @@ class LearningNode(CameraNode[LearningSettings]):
             if end.state != "idle":
                 raise InputError(f"too late to cancel: {end.text}")
             return end.text
-        scan = ModelStore(self.settings.models_dir).scan(self.settings.object_name or "none")
-        if not self.settings.object_name or not scan.exists():
+        store, name = ModelStore(self.settings.models_dir), self.settings.object_name
+        if not name or not store.scan(name).exists():
             raise InputError("there is no scan to cancel")
-        scan.discard()
-        return f"deleted the interrupted scan of {self.settings.object_name}"
+        store.scan(name).discard()
+        return f"deleted the interrupted scan of {name}"
 
     def reference_frame(self) -> str:
         """An idle node checks TF too, so that a wrong frame shows before the arm moves."""

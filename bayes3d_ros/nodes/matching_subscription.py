@@ -53,7 +53,7 @@ class MatchingSubscription:
         self._subscription = self._node.create_subscription(self.kind, self._name, self._callback, profile)
         # rclpy's warning that "no messages will be received" is true only of a policy that the user has forced.
         if self._asked.reliability == ReliabilityPolicy.SYSTEM_DEFAULT:
-            for handler in self._subscription.event_handlers:
+            for handler in self._subscription.event_handlers:  # type: ignore[attr-defined]
                 handler.callback = lambda event: None
 
     def silence(self) -> str:

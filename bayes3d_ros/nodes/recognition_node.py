@@ -47,7 +47,7 @@ class RecognitionNode(CameraNode[RecognitionSettings]):
             raise InputError("use_sim_time is set, but nothing publishes /clock")
         shot = await self.next_shot(taken_after=now)
         self._newest.clear()  # it is older
-        found = await self.callbacks.result(self._worker.submit(self._process, shot))
+        found = await self.callbacks.result(self._worker.submit(self._process, shot, requested=True))
         frame, records = shot.reference or shot.frame, [detection_record(each) for each in found]
         return json.dumps({"stamp": shot.stamp, "frame_id": frame, "detections": records})
 
@@ -71,10 +71,10 @@ class RecognitionNode(CameraNode[RecognitionSettings]):
         with suppress(IndexError, Bayes3dError):  # already taken; already reported
             self._process(self._newest.pop())
 
-    def _process(self, shot: Shot) -> list[Detection]:
+    def _process(self, shot: Shot, requested: bool = False) -> list[Detection]:
         try:
             image, recognizer, started = shot.image(), self._models.recognizer, time.perf_counter()
-            found = self._find(recognizer, image, shot) if recognizer else []
+            found = self._find(recognizer, image, shot, requested) if recognizer else []
             self._recognised, self._seconds = self._recognised + 1, time.perf_counter() - started
             found = self._outputs.publish(shot, image, found, recognizer.models if recognizer else {})
         except Exception as error:
@@ -84,12 +84,12 @@ class RecognitionNode(CameraNode[RecognitionSettings]):
         self._activity = f"sees {', '.join(each.name for each in found) or 'nothing'}"
         return found
 
-    def _find(self, recognizer: Recognizer, image: Array, shot: Shot) -> list[Detection]:
+    def _find(self, recognizer: Recognizer, image: Array, shot: Shot, requested: bool) -> list[Detection]:
         if not self.settings.track:
             return recognizer.recognize(image, shot.camera)
         self._tracker = self._tracker or Tracker(recognizer)
-        if self._tracker.recognizer is not recognizer:
-            self._tracker.switch(recognizer)
+        if requested or self._tracker.recognizer is not recognizer:
+            self._tracker.switch(recognizer)  # this also makes it search the whole image for new objects
         return self._tracker.update(image, shot.camera, shot.stamp, self._world_from_camera(shot))
 
     def _world_from_camera(self, shot: Shot) -> Array | None:

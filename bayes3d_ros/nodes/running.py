@@ -23,7 +23,7 @@ def run(make_node: Callable[[], Node]) -> None:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = make_node()
-    except (Bayes3dError, ParameterException) as error:
+    except (Bayes3dError, ParameterException, RuntimeError) as error:  # the last for a bad QoS override
         sys.exit(f"cannot start: {error}")
     executor = SingleThreadedExecutor()
     executor.add_node(node)

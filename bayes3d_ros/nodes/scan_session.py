@@ -4,7 +4,9 @@ The intake thread chooses views, writes them to disk and alone changes the sessi
 thread does the slow work, so that a view is never lost while an earlier one is being learned.
 """
 
+import shlex
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -53,6 +55,7 @@ class ScanSession:
         self.progress = Progress("scanning", "starting")
         self.ended: Future[Progress] = Future()
         self.last_skip = self.stage = ""
+        self._started = time.monotonic()  # an earlier image may show the previous object
         self._store = ModelStore(settings.models_dir)
         self._scan = self._store.scan(settings.object_name)
         self._selector = ViewSelector(settings.views, settings.view_spacing or None)
@@ -63,7 +66,7 @@ class ScanSession:
 
     def offer(self, shot: Shot, motion: CameraMotion) -> None:
         """Take the image as a view if it is worth it."""
-        if self._backlog.acquire(blocking=False):
+        if shot.received > self._started and self._backlog.acquire(blocking=False):
             self._while_scanning(self._offer, shot, motion).add_done_callback(lambda _: self._backlog.release())
 
     def capture(self, shot: Shot) -> "Future[str]":
@@ -192,7 +195,8 @@ class ScanSession:
         self._stop.set()
         text = explained(error)
         if self.progress.poses and isinstance(error, LearningError) and not self.ended.done():
-            text += f". The views are kept: bayes3d learn {self._scan.set_aside()} --name {self.settings.object_name}"
+            again = [self._scan.set_aside(), "--name", self.settings.object_name, "--models", self._store.folder]
+            text += f". The views are kept: bayes3d learn {shlex.join(map(str, again))}"
         elif self.progress.poses:
             text += ". The views are kept, and ~/start resumes the scan"
         self._end("failed", text)

@@ -11,6 +11,14 @@ pytest.importorskip("rclpy", reason="ROS 2 is absent: run scripts/test")
 from node_rig import Rig
 
 
+@pytest.fixture(scope="module", autouse=True)
+def strict_messages():
+    """Make the nodes check the type of every field that they set, as Humble always does."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ROS_PYTHON_CHECK_FIELDS", "1")
+        yield
+
+
 @pytest.fixture
 def rig(tmp_path):
     with Rig(tmp_path) as rig:

@@ -21,10 +21,8 @@ def run(*command, cwd, env=None):
 def clone(tmp_path):
     """The files that a commit of the work tree would hold, in a repository of their own."""
     clone = tmp_path / "src" / "bayes3d_ros"
-    for name in run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT).split("\0"):
-        if (ROOT / name).is_file():
-            (clone / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, clone / name)
+    ignored = [line.strip("/") for line in (ROOT / ".gitignore").read_text().split()]
+    shutil.copytree(ROOT, clone, ignore=shutil.ignore_patterns(".git", *ignored))
     author = ["-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
     for command in (["init"], ["add", "--all"], [*author, "commit", "-m", "test"]):
         run("git", *command, cwd=clone)
@@ -45,13 +43,14 @@ def test_colcon_build(clone, tmp_path):
     assert "No models" in listing
 
 
-def test_the_demo_runs_from_a_wheel_built_from_a_git_url(clone, tmp_path):
-    """In a new venv, with the newest dependencies and no ROS."""
-    hidden = ("PYTHONPATH", "LD_LIBRARY_PATH", "_ROS_WHEELS_BOOTSTRAP_COMPLETE")
-    env, venv = {name: value for name, value in os.environ.items() if name not in hidden}, tmp_path / "venv"
-    run(sys.executable, "-m", "venv", venv, cwd=tmp_path)
-    run(venv / "bin" / "pip", "wheel", "--no-deps", f"git+{clone.as_uri()}", cwd=tmp_path, env=env)
-    shutil.rmtree(clone)
-    run(venv / "bin" / "pip", "install", "--no-compile", *tmp_path.glob("*.whl"), cwd=tmp_path, env=env)
-    run(venv / "bin" / "bayes3d", "demo", "--scenes", "3", cwd=tmp_path, env=env)
-    assert len(list(tmp_path.glob("demo_output/pictures/*.jpg"))) == len(list(tmp_path.glob("demo_output/*.html"))) == 3
+def test_a_wheel_from_a_git_url_has_every_file_and_a_working_command(clone, tmp_path):
+    """scripts/test-install goes on to run the demo from one, in a new venv."""
+    pip, target = [sys.executable, "-m", "pip"], tmp_path / "installed"
+    run(*pip, "wheel", "--no-deps", f"git+{clone.as_uri()}", cwd=tmp_path)
+    run(*pip, "install", "--no-deps", "--no-compile", "--target", target, *tmp_path.glob("*.whl"), cwd=tmp_path)
+    sources, installed = (
+        {path.relative_to(top) for path in (top / "bayes3d_ros").rglob("*")} for top in (clone, target)
+    )
+    assert installed == sources
+    alone = {**os.environ, "PYTHONPATH": str(target)}
+    assert "No models" in run(target / "bin" / "bayes3d", "list", "--models", ".", cwd=tmp_path, env=alone)

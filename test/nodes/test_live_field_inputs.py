@@ -174,6 +174,14 @@ def test_images_on_another_clock_than_tf(cell, camera, view, in_world_frame, sta
     assert not camera.detections
 
 
+def test_a_negative_stamp_and_a_broken_transform_do_no_harm(cell, camera, view, in_world_frame):
+    broken = arm_message(time.time(), view.pose)
+    broken.transforms[0].transform.rotation.w = float("nan")
+    camera.show(view, -5.0, tf=broken)
+    diagnosed(cell, "/image is unusable")
+    assert_near(best_pose(camera.recognise(view)), np.eye(4))
+
+
 def test_work_goes_on_when_a_bag_loops(cell, camera, view, in_world_frame):
     assert not cell.set(NODE, track=True)
     start = time.time() - 100

@@ -31,10 +31,12 @@ class Buffer:
             self._static[self._link(message)] = _numbers(message)
 
     def set_transform(self, message, authority):
-        stamp = Time.from_msg(message.header.stamp).nanoseconds
+        stamp, numbers = Time.from_msg(message.header.stamp).nanoseconds, _numbers(message)
+        if not np.isfinite(numbers).all() or abs(np.square(numbers[3:]).sum() - 1) > 0.01:
+            return
         with self._lock:
             history = self._history.setdefault(self._link(message), [])
-            history.insert(bisect_left(history, (stamp,)), (stamp, _numbers(message)))
+            history.insert(bisect_left(history, (stamp,)), (stamp, numbers))
             del history[: bisect_left(history, (history[-1][0] - self._cache_time,))]
 
     def lookup_transform(self, target_frame, source_frame, time):
