@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from bayes3d_ros.geometry.pose import Array, make_pose, transform
+from bayes3d_ros.geometry.pose import Array, invert, make_pose, transform, unit
 from bayes3d_ros.model.model import Model
 
 
@@ -18,6 +18,9 @@ def equivalent_poses(model: Model, pose: Array, reference: Array) -> Array:
 
     About a free axis, each is turned as near to `reference` as it can come.
     """
+    if len(model.free_axes) > 1:  # a ball
+        point = model.free_axes[0, 0]
+        return make_pose(reference[:3, :3], transform(pose, point) - reference[:3, :3] @ point)[None]
     poses = pose @ np.concatenate([np.eye(4)[None], model.symmetries])
     for point, direction in model.free_axes:
         for i, wanted in enumerate(poses[:, :3, :3].transpose(0, 2, 1) @ reference[:3, :3]):
@@ -25,6 +28,12 @@ def equivalent_poses(model: Model, pose: Array, reference: Array) -> Array:
             cosine = np.trace(wanted) - direction @ wanted @ direction
             poses[i] = poses[i] @ turn_about(point, direction, np.arctan2(sine, cosine))
     return poses[np.argsort(-np.einsum("sij,ij->s", poses[:, :3, :3], reference[:3, :3]), kind="stable")]
+
+
+def usual_pose(model: Model) -> Array:
+    """The pose in the middle view of the scan. Seen poses are seldom opposite to it, where "nearest" would jump."""
+    directions = unit(invert(model.view_poses)[:, :3, 3] - model.centre)
+    return model.view_poses[(directions @ directions.sum(0)).argmax()] if len(directions) else np.eye(4)
 
 
 def pose_distance(model: Model, pose: Array, reference: Array) -> tuple[float, float]:

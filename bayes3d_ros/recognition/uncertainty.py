@@ -2,42 +2,60 @@
 
 import numpy as np
 
-from bayes3d_ros.geometry.pose import Array, cross_matrix
+from bayes3d_ros.geometry.pose import Array, cross_matrix, unit
 from bayes3d_ros.recognition.hypothesis import Hypothesis
 from bayes3d_ros.recognition.regions import REGION_COUNT
 
 # Light and viewpoint shift neighbouring features alike, so this much never averages out within a region.
-_REGIONAL_SHIFT = 0.25  # working pixels
+_REGIONAL_SHIFT = {"keypoint": 0.08, "corner": 0.25, "edge": 0.25}  # working pixels
+# No calibration, and no resampling, places a whole image better than this.
+_IMAGE_SHIFT = 0.15  # working pixels
+# Soft assignment gives the furthest features to the background, so a sound fit scatters less than the mixture says.
+_SOUND_SCATTER, _LEAST_MISFIT = 0.65, 0.5
 _FREE_TURN_VARIANCE = np.pi**2 / 3  # of an angle that could be anything
 
 
 def centre_covariance(hypothesis: Hypothesis) -> Array:
-    """The covariance (6, 6) of the box's centre and the rotation, in the camera's frame."""
+    """What the features leave open about the box's centre and the rotation, (6, 6) in the camera's frame.
+
+    It is the inverse curvature, plus the effect of errors that whole regions share, both scaled by the misfit seen.
+    """
     inverse = np.linalg.inv(hypothesis.information)
-    correlated = np.zeros((6, 6))
+    shared, scatter = np.zeros((6, 6)), np.zeros((6, 6))
     for a in hypothesis.assignments:
         member = hypothesis.regions.of(a.features.position[a.feature]) == np.arange(REGION_COUNT)[:, None]
         pull = (member @ a.weighted_jacobian.reshape(-1, 12)).reshape(-1, 6)
-        correlated += (_REGIONAL_SHIFT * a.features.pixel) ** 2 * pull.T @ pull
-    model = hypothesis.model
-    # The errors of the training poses average out only so far, and what is left moves the whole model.
-    frame = np.repeat([model.summary.pose_translation_error, model.summary.pose_rotation_error], 3)
-    return inverse + inverse @ correlated @ inverse + np.diag(frame**2 / max(len(model.view_poses), 1))
+        shared += (_REGIONAL_SHIFT[a.features.kind] * a.features.pixel) ** 2 * pull.T @ pull
+        gradients = np.einsum("pij,pi->pj", a.weighted_jacobian, a.residual)
+        scatter += gradients.T @ gradients / a.independence
+    misfit = max(np.trace(inverse @ scatter) / 6 / _SOUND_SCATTER, _LEAST_MISFIT)
+    return misfit * (inverse + inverse @ shared @ inverse)
 
 
 def overcounting(hypothesis: Hypothesis) -> float:
     """By what factor the likelihood overstates its evidence on the pose, since features err together."""
-    return float(np.trace(centre_covariance(hypothesis) @ hypothesis.information) / 6)
+    return max(float(np.trace(centre_covariance(hypothesis) @ hypothesis.information) / 6), 1)
 
 
 def pose_covariance(hypothesis: Hypothesis, pose: Array) -> Array:
     """The covariance (6, 6) of `pose`, which is the hypothesis's own or equivalent to it by symmetry."""
     about_centre = _moving_origin(pose[:3, 3] - hypothesis.centre)
-    covariance = about_centre @ centre_covariance(hypothesis) @ about_centre.T
+    covariance = about_centre @ (centre_covariance(hypothesis) + _unseen_covariance(hypothesis)) @ about_centre.T
     for point, direction in hypothesis.model.free_axes:
         turn = _moving_origin(-pose[:3, :3] @ point)[:, 3:] @ pose[:3, :3] @ direction
         covariance += _FREE_TURN_VARIANCE * np.outer(turn, turn)
     return (covariance + covariance.T) / 2
+
+
+def _unseen_covariance(hypothesis: Hypothesis) -> Array:
+    """Errors that move all features as a pose would, so that no residual shows them."""
+    summary, sight = hypothesis.model.summary, unit(hypothesis.centre)
+    # The poses of the scan define the object's frame. Their errors come from calibration as much as from chance,
+    # so they are not taken to average out over the views.
+    covariance = np.diag(np.repeat([summary.pose_translation_error, summary.pose_rotation_error], 3) ** 2)
+    shift = _IMAGE_SHIFT * min(a.features.pixel for a in hypothesis.assignments) * hypothesis.centre[2]
+    covariance[:3, :3] += shift**2 * (np.eye(3) - np.outer(sight, sight))
+    return covariance
 
 
 def _moving_origin(lever: Array) -> Array:
