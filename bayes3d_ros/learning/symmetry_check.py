@@ -12,9 +12,9 @@ from scipy.spatial import cKDTree
 
 from bayes3d_ros.geometry.pose import Array, invert, unit
 from bayes3d_ros.model.model import Model
-from bayes3d_ros.recognition.decision import matched
 from bayes3d_ros.recognition.hypothesis import Hypothesis
 from bayes3d_ros.recognition.looking import features_around
+from bayes3d_ros.recognition.matches import matched
 from bayes3d_ros.recognition.refinement import FROM_CLOSE, FROM_ROUGH, Stage, refine
 
 _VIEWS, _ROUGH_VIEWS = 12, 6

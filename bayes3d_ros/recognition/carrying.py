@@ -9,10 +9,9 @@ from bayes3d_ros.features.features import Features
 from bayes3d_ros.features.window import Window
 from bayes3d_ros.geometry.camera import Camera
 from bayes3d_ros.geometry.image import to_grey
-from bayes3d_ros.geometry.pose import Array, make_pose, perturb, transform, unit
-from bayes3d_ros.model.projection import pose_jacobian, project_points
-from bayes3d_ros.recognition.decision import matched
+from bayes3d_ros.geometry.pose import Array, transform, unit
 from bayes3d_ros.recognition.hypothesis import Hypothesis
+from bayes3d_ros.recognition.matches import fitted_pose, matched
 
 _DETAIL = 240  # working pixels along the box's diagonal
 _MOST, _FEWEST = 120, 12
@@ -64,19 +63,7 @@ class Keyframe:
         if len(found) < max(_MIN_SHARE * len(end), _FEWEST):
             return None
         keypoints = _moved(self._features[found], window, window.to_camera(end[found] @ linear.T + shift))
-        return keypoints, _fitted(pose, self._points[found], keypoints.position)
-
-
-def _fitted(pose: Array, points: Array, position: Array) -> Array:
-    """Two steps of Gauss-Newton on known matches, turning about their middle."""
-    middle = points.mean(0)
-    pose, points = pose @ make_pose(np.eye(3), middle), points - middle
-    for _ in range(2):
-        residual = position - project_points(points, pose)[0]
-        pose = perturb(
-            pose, np.linalg.lstsq(pose_jacobian(points, pose).reshape(-1, 6), residual.ravel(), rcond=None)[0]
-        )
-    return pose @ make_pose(np.eye(3), -middle)
+        return keypoints, fitted_pose(pose, self._points[found], keypoints.position, steps=2)
 
 
 def _moved(features: Features, window: Window, pixels: Array) -> Features:

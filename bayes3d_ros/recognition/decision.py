@@ -9,7 +9,8 @@ from scipy.spatial import cKDTree
 from bayes3d_ros.geometry.pose import Array
 from bayes3d_ros.model.symmetry import pose_distance
 from bayes3d_ros.recognition.evidence import log_bayes_factor, log_odds
-from bayes3d_ros.recognition.hypothesis import Assignment, Hypothesis
+from bayes3d_ros.recognition.hypothesis import Hypothesis
+from bayes3d_ros.recognition.matches import matched
 from bayes3d_ros.recognition.uncertainty import overcounting
 
 # Real clutter holds coincidences that independent background features would not, so "nothing known"
@@ -109,14 +110,6 @@ def claimed(hypothesis: Hypothesis, pixels: Array) -> Array:
     """Which of some pixels (n, 2) lie among the hypothesis's own features."""
     reach = _CLAIM_SHARE * np.linalg.norm(np.ptp(hypothesis.support, axis=0)) + 1
     return cKDTree(hypothesis.support).query(pixels, distance_upper_bound=reach)[0] < np.inf
-
-
-def matched(assignment: Assignment) -> tuple[Array, Array]:
-    """The likeliest component of each feature that is explained. Returns rows of both."""
-    order = np.argsort(-assignment.responsibility)
-    features, first = np.unique(assignment.feature[order], return_index=True)
-    pairs = order[first[np.isin(features, assignment.explained)]]
-    return assignment.projection.rows[assignment.projected[pairs]], assignment.feature[pairs]
 
 
 def _instance(readings: Sequence[Hypothesis], odds: float, log_priors: Mapping[str, float]) -> Instance:

@@ -128,8 +128,10 @@ class Tracker:
         if not carried:
             return []
         keypoints, pose = carried
+        # A transpose for the inverse would double the rotation's rounding error with every frame.
+        motion = pose @ np.linalg.inv(last)
         hypotheses = [
-            refine(reading.model, {"keypoint": keypoints}, pose @ invert(last) @ reading.pose, FROM_CLOSE)
+            refine(reading.model, {"keypoint": keypoints}, motion @ reading.pose, FROM_CLOSE)
             for reading in track.instance.plausible
         ]
         return weigh(hypotheses, self.recognizer.log_priors)
