@@ -1,7 +1,7 @@
 """Finding the poses that a scan lacks."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,6 +23,7 @@ from bayes3d_ros.learning.stage import Stage
 from bayes3d_ros.learning.table import find_table
 from bayes3d_ros.learning.tracks import Tracks, link_tracks
 from bayes3d_ros.learning.view_features import training_window
+from bayes3d_ros.model.model import Model
 
 MOST_UNPOSED_VIEWS = 300
 _MIN_PLACED = 0.6  # share of the views without a pose
@@ -32,8 +33,13 @@ _LONG_TRACK = 0.15  # of the views; a shorter track of a corner may be an accide
 _log = logging.getLogger(__name__)
 
 
-def with_poses(views: Sequence[View], options: LearnOptions) -> tuple[list[View], list[str]]:
-    """The views with their poses found, and what the user must know about those. Unplaced views are left out."""
+def with_poses(
+    views: Sequence[View], options: LearnOptions, learn: Callable[..., Model]
+) -> tuple[list[View], list[str]]:
+    """The views with their poses found, and what the user must know about those. Unplaced views are left out.
+
+    `learn` makes a first model where the object's size must be known better than the matches tell it.
+    """
     known = np.array([view.camera_from_object is not None for view in views])
     _check_request(known, options)
     tracks = _tracks(views, options)
@@ -55,9 +61,22 @@ def with_poses(views: Sequence[View], options: LearnOptions) -> tuple[list[View]
         poses = in_own_frame(found.poses, found.placed, _object_points(found, views, options), options.length)
         if options.length is None:
             advice.append("The views have no poses, so the model's scale is arbitrary. Give its length to set it.")
+        elif options.preset != "paper":
+            first = learn(_posed(views, poses, found.placed), progress=options.progress)
+            poses = in_own_frame(poses, found.placed, _sharp_means(first), options.length)
     if not (usable := found.placed | known).all():
         _log.warning("left out %d views whose poses could not be found", np.sum(~usable))
-    return [replace(views[row], camera_from_object=poses[row]) for row in np.flatnonzero(usable)], advice
+    return _posed(views, poses, usable), advice
+
+
+def _posed(views: Sequence[View], poses: Array, usable: Array) -> list[View]:
+    return [replace(views[row], camera_from_object=poses[row]) for row in np.flatnonzero(usable)]
+
+
+def _sharp_means(model: Model) -> Array:
+    components = max(model.components.values(), key=len)
+    spread = np.einsum("nii->n", components.covariance)
+    return components.mean[spread <= np.median(spread)]
 
 
 def _check_request(known: Array, options: LearnOptions) -> None:

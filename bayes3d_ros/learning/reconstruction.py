@@ -14,7 +14,7 @@ _TRIAL_VIEWS = 8  # to which each first guess is grown before the best is chosen
 _FITS = 5.0  # error of a right sighting, in units of its noise
 _FITS_UNADJUSTED = 12.0
 _MIN_PARALLAX = 0.025
-_FEWEST, _ENOUGH_TO_DRAW = 4, 12  # points that place a view: from a neighbour's pose, and from nothing
+_FEWEST, _ENOUGH_TO_DRAW = 3, 12  # points that place a view: from a neighbour's pose, and from nothing
 _ADJUST_AFTER = 1.25  # growth in the number of views
 
 
@@ -93,25 +93,44 @@ class Reconstruction:
         return None
 
     def _with_view(self, view: int, points: Array, rows: Array) -> "Reconstruction | None":
-        """Start from the nearest placed view's pose, or from random draws if there are many points."""
+        """Place a view by its sightings `rows` of known points. Wrong ones are dropped, the worst first."""
         tracks, placed = self.tracks, np.flatnonzero(self.placed)
         near = self.poses[placed[np.abs(placed - view).argmin()]]
-        turn, shift, wanted = cv2.Rodrigues(near[:3, :3])[0], near[:3, 3:].copy(), max(_FEWEST, len(rows) / 3)
+        starts, wanted = [(cv2.Rodrigues(near[:3, :3])[0], near[:3, 3:])], max(_FEWEST, len(rows) / 3)
         if len(rows) >= _ENOUGH_TO_DRAW:
             seen = points[tracks.point[rows]], tracks.position[rows], np.eye(3), None
             tolerance = _FITS * float(np.median(tracks.noise[rows]))
             found, turn, shift, fits = cv2.solvePnPRansac(*seen, reprojectionError=tolerance, flags=cv2.SOLVEPNP_AP3P)
-            rows = rows[fits.ravel()] if found else rows[:0]
-        larger = replace(self, poses=self.poses.copy(), placed=self.placed | (np.arange(len(self.poses)) == view))
+            if not found:
+                return None
+            rows = rows[fits.ravel()]
+            # A flat face looks nearly the same when tilted the other way, so that is tried too.
+            seen = points[tracks.point[rows]], tracks.position[rows]
+            starts += [(turn, shift), *_flat_poses(*seen)]
         while len(rows) >= wanted:
-            seen = points[tracks.point[rows]], tracks.position[rows], np.eye(3), None
-            _, new_turn, new_shift = cv2.solvePnP(*seen, turn.copy(), shift.copy(), useExtrinsicGuess=True)
-            larger.poses[view] = make_pose(cv2.Rodrigues(new_turn)[0], new_shift.ravel())
+            rivals = [self._fitted(view, points, rows, *start) for start in starts]
+            larger = min(rivals, key=lambda rival: rival.errors(points, rows).sum())
             errors = larger.errors(points, rows)
             if errors.max() < _FITS_UNADJUSTED:
                 return larger
             rows = np.delete(rows, errors.argmax())
         return None
+
+    def _fitted(self, view: int, points: Array, rows: Array, turn: Array, shift: Array) -> "Reconstruction":
+        seen = points[self.tracks.point[rows]], self.tracks.position[rows], np.eye(3), None
+        _, turn, shift = cv2.solvePnP(*seen, turn.copy(), shift.copy(), useExtrinsicGuess=True)
+        poses, placed = self.poses.copy(), self.placed.copy()
+        poses[view], placed[view] = make_pose(cv2.Rodrigues(turn)[0], shift.ravel()), True
+        return replace(self, poses=poses, placed=placed)
+
+
+def _flat_poses(points: Array, position: Array) -> list[tuple[Array, Array]]:
+    """The two poses, as rotation vector and shift, of the points pressed into their best plane."""
+    offset = points - points.mean(0)
+    normal = np.linalg.svd(offset, full_matrices=False)[2][2]
+    flat = points - np.outer(offset @ normal, normal)
+    _, turns, shifts, _ = cv2.solvePnPGeneric(flat, position, np.eye(3), None, flags=cv2.SOLVEPNP_IPPE)
+    return [pose for pose in zip(turns, shifts, strict=True) if np.isfinite(pose).all()]
 
 
 def reconstruct(tracks: Tracks, view_count: int) -> Reconstruction | None:

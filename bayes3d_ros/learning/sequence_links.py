@@ -17,6 +17,8 @@ _MIN_MATCHES = 12
 _EPIPOLAR_PIXELS = 1.5
 _CORNER_STEP = 0.35  # the furthest that a corner moves between two views, in radii of the corners
 _CLEARLY_NEAREST = 0.6
+_LONGEST_GAP = 3  # views
+_ANCHORS = 8  # corners whose every possible motion is tried as the common one
 
 
 def link_keypoints(features: Sequence[Features], progress: Progress) -> Links:
@@ -37,8 +39,22 @@ def link_keypoints(features: Sequence[Features], progress: Progress) -> Links:
 
 
 def link_corners(features: Sequence[Features]) -> Links:
-    """Corners have no marks, so each is followed to the nearest one of the next view."""
-    return {(view, view + 1): _followed(*features[view : view + 2]) for view in range(len(features) - 1)}
+    """Corners have no marks, so each is followed to the one nearest to where its last step would take it."""
+    links = {}
+    # The corners being followed: where each was last seen, where it should be now, and its step per view.
+    last_view, last_row = np.zeros((2, 0), int)
+    place, step = np.zeros((2, 0), complex)
+    for view, found in enumerate(features):
+        there = found.position @ [1, 1j]
+        old, new, shift = _followed(place + step, there)
+        for earlier in np.unique(last_view[old]).tolist():
+            links[earlier, view] = np.stack([last_row[old], new])[:, last_view[old] == earlier]
+        place, steps = place + step + shift, np.zeros(len(there), complex)
+        steps[new] = step[old] + (there[new] - place[old]) / (view - last_view[old])
+        lost = np.setdiff1d(np.flatnonzero(view - last_view < _LONGEST_GAP), old)
+        last_view, last_row = np.r_[np.full(len(there), view), last_view[lost]], np.r_[: len(there), last_row[lost]]
+        place, step = np.r_[there, place[lost]], np.r_[steps, step[lost]]
+    return links
 
 
 def essential_matrix(first: Array, second: Array, pixel: float) -> tuple[Array | None, Array]:
@@ -51,17 +67,16 @@ def _rigid(first: Features, second: Features, rows: Array) -> Array:
     return rows[:, essential_matrix(first.position[rows[0]], second.position[rows[1]], first.pixel)[1]]
 
 
-def _followed(first: Features, second: Features) -> Array:
-    if min(len(first), len(second)) < 2:
-        return np.zeros((2, 0), int)
-    here, there = first.position @ [1, 1j], second.position @ [1, 1j]
-    motion, reach = there - here[:, None], _CORNER_STEP * np.std(here)
-    # The shift that most corners share is the camera's, and says nothing of which is which.
-    shifts = motion[:12].ravel()
+def _followed(here: Array, there: Array) -> tuple[Array, Array, complex]:
+    """Rows of the positions that are clearly each other's nearest, and the shift that most of them share."""
+    if min(len(here), len(there)) < 2:
+        return np.zeros(0, int), np.zeros(0, int), 0j
+    motion, reach = there - here[:, None], _CORNER_STEP * np.std(there)
+    shifts = motion[:_ANCHORS].ravel()
     shift = shifts[np.argmin([np.minimum(np.abs(motion - shift).min(1), reach).sum() for shift in shifts])]
     distance = np.abs(motion - shift)
     nearest = distance.argmin(1)
     best = distance[np.arange(len(here)), nearest]
     runner_up = np.minimum(np.sort(distance, 1)[:, 1], np.sort(distance, 0)[1, nearest])
     sure = (best < reach) & (best < _CLEARLY_NEAREST * runner_up)
-    return np.stack([np.flatnonzero(sure), nearest[sure]])
+    return np.flatnonzero(sure), nearest[sure], complex(shift)
