@@ -6,6 +6,7 @@ import numpy as np
 
 from bayes3d_ros.geometry.pose import Array, invert, unit
 from bayes3d_ros.learning.coverage import DIRECTIONS, served
+from bayes3d_ros.learning.diagnosis import focal_text
 from bayes3d_ros.learning.placement import Placement
 from bayes3d_ros.learning.self_check import passed
 from bayes3d_ros.model.model import Model
@@ -19,7 +20,13 @@ _SIDE_COSINE = np.cos(np.radians(50))
 
 def advise(model: Model, placements: Sequence[Placement]) -> list[str]:
     """Sentences for a model whose summary is otherwise complete, the most pressing first."""
-    return [*_on_check(model, placements), *_on_poses(model), *_on_sides(model), *_on_holder(placements)]
+    return [
+        *_on_check(model, placements),
+        *_on_lens(placements[-1]),
+        *_on_poses(model),
+        *_on_sides(model),
+        *_on_holder(placements),
+    ]
 
 
 def _on_check(model: Model, placements: Sequence[Placement]) -> list[str]:
@@ -35,6 +42,11 @@ def _on_check(model: Model, placements: Sequence[Placement]) -> list[str]:
     if pixels < _SMALL_PIXELS:
         advice.append(f"Move closer: the object is only about {pixels:.0f} pixels across.")
     return advice
+
+
+def _on_lens(placement: Placement) -> list[str]:
+    refinement = placement.refinement
+    return [f"Calibrate the camera again: {focal_text(refinement)}."] if refinement.focal_error else []
 
 
 def _on_poses(model: Model) -> list[str]:

@@ -48,8 +48,7 @@ def adjust_bundle(
     for iteration in range(iterations):
         information, gradient = system.reduced()
         if prior is None:
-            damping = np.diag(_DAMPING * information.diagonal() + 1e-9)
-            steps = np.linalg.solve(information + damping, gradient).reshape(-1, 6)
+            steps = np.linalg.solve(_damped(information), gradient).reshape(-1, 6)
         else:
             steps, prior = prior.combined(information, gradient, poses)
         points = points + system.point_steps(steps)
@@ -58,6 +57,11 @@ def adjust_bundle(
         if iteration and abs(1 - system.typical / before) < _CONVERGED:
             break
     return Bundle(poses, points, system.errors, prior)
+
+
+def focal_error(tracks: Tracks, bundle: Bundle) -> tuple[float, float]:
+    """The share by which the focal length should be longer, whatever the poses, and its standard deviation."""
+    return _System(tracks, bundle.poses, bundle.points, None).zoom()
 
 
 class _System:
@@ -83,6 +87,7 @@ class _System:
         relative = self.errors / self.typical
         weight = (relative < _HOPELESS) / (tracks.noise * self.typical * np.hypot(1, relative / _OUTLIER))
         self._residual = residual * weight[:, None]
+        self._by_zoom = tracks.position * weight[:, None] - self._residual
         self._by_pose, self._by_point = by_pose * weight[:, None, None], by_point * weight[:, None, None]
 
     def reduced(self) -> tuple[Array, Array]:
@@ -95,12 +100,28 @@ class _System:
         by_pose = _block_rows(self._by_pose, tracks.view, self._view_count)
         by_point = _block_rows(whitened, tracks.point, point_count).T
         self._coupling, self._pull = by_point @ by_pose, by_point @ self._residual.ravel()
+        self._blocks = by_pose, by_point
         information = (by_pose.T @ by_pose - self._coupling.T @ self._coupling).toarray()
         return information, by_pose.T @ self._residual.ravel() - self._coupling.T @ self._pull
+
+    def zoom(self) -> tuple[float, float]:
+        """One step in a factor on all image positions, with poses and points eliminated, and its spread."""
+        information, gradient = self.reduced()
+        (by_pose, by_point), by_zoom = self._blocks, self._by_zoom.ravel()
+        with_points = by_point @ by_zoom
+        with_poses = by_pose.T @ by_zoom - self._coupling.T @ with_points
+        follow = np.linalg.solve(_damped(information), with_poses)
+        own = max(by_zoom @ by_zoom - with_points @ with_points - follow @ with_poses, 1e-9)
+        pull = by_zoom @ self._residual.ravel() - with_points @ self._pull - follow @ gradient
+        return float(pull / own), float(own**-0.5)
 
     def point_steps(self, pose_steps: Array) -> Array:
         """The steps (n, 3) of the points that go with steps (v, 6) solved from `reduced`."""
         return np.einsum("nji,nj->ni", self._whiten, (self._pull - self._coupling @ pose_steps.ravel()).reshape(-1, 3))
+
+
+def _damped(information: Array) -> Array:
+    return information + np.diag(_DAMPING * information.diagonal() + 1e-9)
 
 
 def _block_rows(blocks: Array, column: Array, column_count: int) -> bsr_matrix:

@@ -21,6 +21,7 @@ _BLANK_CONTRAST = 6  # grey levels between the darkest and brightest patch
 _MIN_TELLING_PAIRS = 3
 _SLACK = 0.04  # radians that a usable calibration may miss by
 _GROSS_SHIFT, _GROSS_TURN = 0.05, np.radians(3)  # the shift is a share of the cameras' distance
+_GROSS_ZOOM = 0.1
 _ON_TARGET, _OFF_TARGET = np.radians(5), np.radians(15)
 
 _LINK = (
@@ -48,7 +49,10 @@ _ONE_PLACE_TEXT = (
 def check_scan(views: Sequence[View], pairings: Pairings, box: Array | None) -> None:
     """Refuse a scan that is too short, blank, or posed by another convention than the images need."""
     if len(views) < MIN_VIEWS:
-        raise LearningError(f"learning needs at least {MIN_VIEWS} views, and about 50 are best; got {len(views)}")
+        raise LearningError(
+            f"learning needs at least {MIN_VIEWS} views, and about 50 are best; got {len(views)}. "
+            "If there were more images, they were all from one place, or blurred, or their poses are inverted"
+        )
     if not len(pairings.pair) and all(map(_is_blank, views)):
         raise LearningError("the images are blank. Check the lens cap, the light, the exposure and the image topic")
     given = np.array([view.pose for view in views])
@@ -56,7 +60,8 @@ def check_scan(views: Sequence[View], pairings: Pairings, box: Array | None) -> 
         own = pairings.agreement(given, _SLACK)
         for slack, enough in ((0.0, 0.7), (_SLACK, max(0.8, own + 0.4))):
             merits = [(pairings.agreement(poses, slack), cause) for cause, poses in _other_conventions(given)]
-            merit, cause = max(merits, key=lambda each: each[0])
+            # A camera turned upside down fits nearly as well, so the common mistakes get the benefit of the doubt.
+            merit, cause = max(merits, key=lambda each: each[0] + 0.15 * (each[1] in (_INVERTED, _LINK)))
             if merit >= enough:
                 raise LearningError(cause)
 
@@ -81,7 +86,8 @@ def judge_poses(
     if pairings.unmoved > 10 * len(pairings.pair) + 100:
         return _STILL_IMAGES
     misaimed = box is None and _aim_error(stage) > _OFF_TARGET
-    return convention or (_MISFIT if pairings.telling.sum() >= _MIN_TELLING_PAIRS or misaimed else "")
+    misfit = pairings.telling.sum() >= 2 * _MIN_TELLING_PAIRS and pairings.agreement(stage.poses, _SLACK / 8) < 0.45
+    return convention or (_MISFIT if misfit or misaimed else "")
 
 
 def nothing_found(table: Table | None) -> str:
@@ -92,6 +98,12 @@ def nothing_found(table: Table | None) -> str:
             "if it is as flat as paper, give its box or lay it on a plain surface"
         )
     return "no object shows where the views converge. Aim the camera at it, move closer, add light, or give its box"
+
+
+def focal_text(refinement: Refinement) -> str:
+    """What the images say about the focal length."""
+    change = "longer" if refinement.focal_error > 0 else "shorter"
+    return f"the images fit a focal length about {abs(refinement.focal_error):.0%} {change}"
 
 
 def _is_blank(view: View) -> bool:
@@ -143,9 +155,14 @@ def _check_units(stage: Stage, box: Array | None) -> None:
 
 
 def _check_calibration(refinement: Refinement, stage: Stage) -> None:
+    if abs(refinement.focal_error) > _GROSS_ZOOM:
+        raise LearningError(
+            f"the camera's calibration is grossly wrong: {focal_text(refinement)}. "
+            "Calibrate it at this resolution and zoom"
+        )
     shift, turn = np.linalg.norm(refinement.offset.reshape(2, 3), axis=1)
     if refinement.is_decisive and (shift > _GROSS_SHIFT * stage.distance or turn > _GROSS_TURN):
         raise LearningError(
-            f"the calibration is grossly wrong: all poses are off by {1000 * shift:.0f} mm and "
-            f"{np.degrees(turn):.1f} degrees. Repeat the camera's and the hand-eye calibration"
+            f"the hand-eye calibration is grossly wrong: all poses are off by {1000 * shift:.0f} mm and "
+            f"{np.degrees(turn):.1f} degrees. Repeat it, and check that images and poses share one clock"
         )

@@ -12,6 +12,7 @@ from bayes3d_ros.geometry.pose import Array, invert, pose_difference
 
 _ROUNDS = 3
 _LEAST_VARIANCE, _UNKNOWN_VARIANCE = 1e-12, 1e2
+_MOST_VARIANCES = np.array([0.05, 0.1, 0.03, 0.3]) ** 2  # poses that fit nothing must not run away
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,7 @@ class PosePrior:
             errors = scale * (posterior @ (scale * pull))
             # MacKay's update: the squared errors, over the number of them that the images determine.
             determined = np.bincount(group, 1 - posterior.diagonal())[:4]
-            variances = np.bincount(group, errors**2)[:4] / np.maximum(determined, 1e-12) + _LEAST_VARIANCE
+            variances = np.bincount(group, errors**2)[:4] / np.maximum(determined, 1e-12)
+            variances = np.clip(variances, _LEAST_VARIANCE, _MOST_VARIANCES)
         step = errors[:-6] + spread @ errors[-6:] - now
         return step.reshape(-1, 6), replace(self, variances=variances, offset=errors[-6:])

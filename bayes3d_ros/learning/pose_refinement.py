@@ -1,13 +1,13 @@
 """Correcting a scan's given poses, where its images show beyond doubt that they are off."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from bayes3d_ros.features.features import Features
 from bayes3d_ros.geometry.pose import Array
-from bayes3d_ros.learning.bundle import Bundle, adjust_bundle
+from bayes3d_ros.learning.bundle import Bundle, adjust_bundle, focal_error
 from bayes3d_ros.learning.pairings import Pairings
 from bayes3d_ros.learning.pose_prior import PosePrior
 from bayes3d_ros.learning.tracks import Tracks, link_tracks, parallax
@@ -17,6 +17,7 @@ _MIN_PARALLAX = 0.02
 _MIN_SIGHTINGS = 12  # in the median view
 _SOUND = 1.05  # typical error of exact poses, at most
 _ITERATIONS = 15
+_NOTABLE_ZOOM = 0.01
 # Keypoints on outlines, and backgrounds that shift between views, are not rigid points. They can halve an error
 # by moving exact poses. So a correction must either leave only noise, or remove nearly all of the error.
 _CLEAN_GAIN, _CLEAN_ERROR, _CLEAN_SHARE = 1.3, 0.9, 0.88
@@ -31,6 +32,7 @@ class Refinement:
     errors: Array  # (v, 6) from each given pose to its refined one; zero if the given poses were kept
     offset: Array = field(default_factory=lambda: np.zeros(6))  # the part that all views share
     gain: float = 1.0  # by which the typical error in the images fell
+    focal_error: float = 0.0  # the share by which the focal length should be longer, if that is beyond doubt
 
     @property
     def is_decisive(self) -> bool:
@@ -49,9 +51,12 @@ def refine_poses(features: Sequence[Features], pairings: Pairings, given: Array)
         return unchanged
     bundle = adjust_bundle(tracks, given, PosePrior(given), _ITERATIONS)
     gain = before / max(bundle.typical_error, 1e-9)
+    zoom, spread = focal_error(tracks, bundle)
+    if abs(zoom) < _NOTABLE_ZOOM + 6 * spread or pairings.agreement(bundle.poses) < 0.8:
+        zoom = 0.0
     if bundle.prior is None or not _is_convincing(bundle, gain, pairings):
-        return unchanged
-    return Refinement(bundle.poses, bundle.prior.deviations(bundle.poses), bundle.prior.offset, gain)
+        return replace(unchanged, focal_error=zoom)
+    return Refinement(bundle.poses, bundle.prior.deviations(bundle.poses), bundle.prior.offset, gain, zoom)
 
 
 def sound_tracks(features: Sequence[Features], pairings: Pairings, poses: Array, slack: float = 0.0) -> Tracks:

@@ -1,5 +1,6 @@
 """The first look at a scan: are its poses right, where is the table, and where is the object?"""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -23,7 +24,9 @@ from bayes3d_ros.learning.stage import Stage, in_box, padded
 from bayes3d_ros.learning.table import find_table, ground_plane
 from bayes3d_ros.learning.tracks import parallax
 from bayes3d_ros.learning.view_features import training_window
+from bayes3d_ros.learning.view_spacing import spread_views
 
+MOST_USED = 300  # views of one scan
 # At these numbers of views the object is sought, so that its keypoints are ready when the scan ends.
 _EARLY_LOOKS = (25, 40)
 _CATCH_UP = 3  # views per view added
@@ -58,10 +61,23 @@ class Survey:
 
     def finish(self) -> Placement:
         """The scan with refined poses and the object's rough box. Raises `LearningError` if it is unsound."""
+        if len(self.views) > MOST_USED:
+            self._thin()
         placement = self._look()
         if self._box is None:
             self._find_close_ups(placement.box, len(self.views))
         return replace(placement, keypoints=list(self._close_ups))
+
+    def _thin(self) -> None:
+        """Keep only the views that are furthest apart, since adjusting poses takes the cube of their number."""
+        logging.getLogger("bayes3d_ros").warning("using %d of the scan's %d views", MOST_USED, len(self.views))
+        given = np.array([view.pose for view in self.views])
+        rows = spread_views(given, MOST_USED)
+        self.views, self._links = [self.views[row] for row in rows], {}
+        self._keypoints = [self._keypoints[row] for row in rows]
+        self._close_ups = [self._close_ups[row] for row in rows]
+        for count in range(1, len(rows) + 1):
+            self._links.update(link_latest(self._keypoints[:count], given[rows[:count]]))
 
     def _look(self) -> Placement:
         cameras, given = [view.camera for view in self.views], np.array([view.pose for view in self.views])

@@ -101,5 +101,5 @@ def _bears_box(table: Table, points: Array, box: Array) -> bool:
     """Whether the plane spreads beyond a given box, in which something stands well clear of it."""
     height, inside = table.height(points), in_box(points, box)
     own, standing = np.abs(height) < table.roughness, inside & (height > 2 * table.roughness)
-    thin = table.roughness < 0.15 * table.height(box_corners(box)).max()
+    thin = table.roughness < 0.05 * table.height(box_corners(box)).max()
     return bool(thin and np.mean(inside[own]) < 0.6 and standing.sum() > 0.1 * inside.sum())
