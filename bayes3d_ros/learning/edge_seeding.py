@@ -17,12 +17,13 @@ from bayes3d_ros.model.components import Components
 from bayes3d_ros.model.edge_marks import edge_descriptor, side_colours
 
 START_CONCENTRATION = 16.0
-_NEIGHBOURS = 8
+_NEIGHBOURS = 12
 _DEPTHS = 40
 _ORIENTATIONS = 12
 _LENGTH = 5.0  # working pixels of contour to a component
 _ACROSS = 0.7  # working pixels
-_TOLERANCE = 1.3  # working pixels
+_DEEP = 5.0  # working pixels along the ray: an outline slides over its surface as the view turns
+_TOLERANCE = 1.6  # working pixels
 _MIN_AGREEMENT = 0.27
 _MIN_OBJECT_PROBABILITY = 0.45
 _MAX_TRUST = 0.9
@@ -131,11 +132,12 @@ def _with_contour(features: Features, agreement: Array, distances: Array) -> Arr
 def _components(features: Features, rays: Rays, distance: Array, pose: Array, palette: Array) -> Components:
     metres = features.pixel * distance * (rays.direction @ pose[2, :3])  # of a working pixel
     along = rays.tangent[:, :, None] * rays.tangent[:, None, :]
+    deep = rays.direction[:, :, None] * rays.direction[:, None, :]
     colours = side_colours(features.descriptor)
     trust = _MAX_TRUST * np.clip(2.5 * palette[colour_bin(colours)] - 1, 0, 1)
     return Components(
         mean=rays.eye + distance[:, None] * rays.direction,
-        covariance=metres[:, None, None] ** 2 * (_ACROSS**2 * np.eye(3) + (_LENGTH / 2) ** 2 * along),
+        covariance=metres[:, None, None] ** 2 * (_ACROSS**2 * np.eye(3) + (_LENGTH / 2) ** 2 * along + _DEEP**2 * deep),
         weight=np.full(len(distance), 0.3),
         view_axis=-rays.direction,
         view_concentration=np.full(len(distance), START_CONCENTRATION),

@@ -30,7 +30,7 @@ _NMS_SHIFT = 0.08
 _NMS_ANGLE = 17
 _OTHER_COLOUR = 0.3
 _ROUNDS = ((160, (60, 70), 80), (50, (80, 100), 160), (16, (120, 140), 384))  # poses kept, and their steps per diagonal
-_MOST_PROPOSALS = 8
+_MOST_PROPOSALS = 16
 
 
 class EdgeProposer:

@@ -23,6 +23,8 @@ class Stage:
 
 FROM_ROUGH = (Stage(2.5, (3.0, 2.0, 1.0)), Stage(2.0, (0.5, 0.0, 0.0, 0.0, 0.0, 0.0)))
 FROM_CLOSE = (Stage(2.0, (1.0, 0.0, 0.0, 0.0, 0.0, 0.0)),)
+_LONGEST_STEP = 2.5  # times EM's own
+_MOST_DOUBT = 10.0
 _CONVERGED = 0.05  # squared length of a step, in standard deviations
 _NEGLIGIBLE_LOG_RATIO = -3.0
 
@@ -46,11 +48,27 @@ def refine(model: Model, features: FeatureSets, pose: Array, stages: Sequence[St
                 weighted = a.weighted_jacobian.reshape(-1, 6).T
                 information += weighted @ a.jacobian.reshape(-1, 6)
                 gradient += weighted @ a.residual.ravel()
-            step = np.linalg.solve(information, gradient)
+            step = np.linalg.solve(_observed(information, assignments, _LONGEST_STEP), gradient)
             centred = perturb(centred, step)
             if not blur and step @ gradient < _CONVERGED:
                 break
-    return Hypothesis(model, centred @ uncentre, assignments, information)
+    return Hypothesis(model, centred @ uncentre, assignments, _observed(information, assignments, _MOST_DOUBT))
+
+
+def _observed(information: Array, assignments: Sequence[Assignment], most: float) -> Array:
+    """The likelihood's curvature: that of EM's bound, less what doubt about the matches takes away (Louis, 1982).
+
+    No direction loses more than a factor `most`. Points are matched with little doubt, so only edges count.
+    """
+    for a in assignments:
+        if a.features.kind == "edge" and len(a.feature):
+            pull = np.einsum("pij,pi->pj", a.weighted_jacobian, a.residual)
+            by_feature = np.array([np.bincount(a.feature, column) for column in pull.T])
+            doubt = ((pull.T / (a.responsibility + 1e-12)) @ pull - by_feature @ by_feature.T) / a.independence
+            root = np.linalg.cholesky(information)
+            lost, axes = np.linalg.eigh(np.linalg.solve(root, np.linalg.solve(root, doubt).T))
+            return (root @ axes) * np.maximum(1 - lost, 1 / most) @ (root @ axes).T
+    return information
 
 
 class _Pairing:
