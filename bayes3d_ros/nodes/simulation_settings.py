@@ -55,9 +55,9 @@ def parse_settings(texts: Mapping[str, str]) -> SimulationSettings:
     """The settings among launch or command-line arguments, checked."""
     values = {}
     for each in fields(SimulationSettings):
-        text, kind = texts.get(each.name, str(each.default)), type(each.default)
+        text, kind = texts.get(each.name, str(each.default)), type(getattr(SimulationSettings, each.name))
         try:
-            value = one_of("true", "false")(text.lower()) == "true" if kind is bool else kind(text)  # type: ignore[call-arg]
+            value = one_of("true", "false")(text.lower()) == "true" if kind is bool else kind(text)
             values[each.name] = each.metadata["check"](value)
         except ValueError as error:
             raise InputError(f"{each.name}: {error}") from error

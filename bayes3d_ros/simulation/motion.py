@@ -56,7 +56,8 @@ class MotionPlanner:
 
     def _postures(self, world_from_camera: Array, near: Array) -> Array:
         """A few clear postures with this view, the nearest first."""
-        others = np.random.default_rng(0).uniform(*np.clip(self.arm.limits, -2.5, 2.5), (15, len(near)))
+        low, high = np.clip(self.arm.limits, -2.5, 2.5)
+        others = np.random.default_rng(0).uniform(low, high, (15, len(near)))
         found = self.arm.inverse(world_from_camera, np.vstack([near, others]))
         found = found[self.is_clear(found)] if len(found) else found
         return found[np.argsort(np.linalg.norm(found - near, axis=1))[:5]]
