@@ -1,7 +1,7 @@
 """The search for a corner mixture: annealed EM from rotations all round, with no corner matched to any component.
 
 A group of corners gives the object's place and size by its middle and radius, so only the rotation is left
-to try. Wide components reach the right pose from about twenty degrees away.
+to try. Wide components reach the right pose from about 25 degrees away.
 """
 
 from collections.abc import Iterator
@@ -13,13 +13,14 @@ from bayes3d_ros.geometry.pose import Array, look_at, sphere_directions
 from bayes3d_ros.recognition.swarm import Patch, Swarm, SwarmModel
 
 FINAL_BLUR = 0.05
-# Each step's blur in radii of the patch, and the share of the poses that go on after it.
-_SCHEDULE = ((0.3, 1), (0.25, 1), (0.2, 0.5), (0.16, 1), (0.13, 0.5), (0.1, 1), (0.08, 0.5), (0.06, 1), (FINAL_BLUR, 1))
-_DIRECTIONS, _ROLLS = 80, 14
+# Each step's blur in radii of the patch, and the share of the poses that take it.
+_SCHEDULE = ((0.3, 1), (0.23, 0.6), (0.18, 0.6), (0.14, 0.5), (0.1, 0.5), (0.07, 0.6), (FINAL_BLUR, 0.7))
+_DIRECTIONS, _ROLLS = 50, 11
 _GROUP_SIZES = (0.7, 1.0, 1.3, 1.8)  # times the corners that the model expects
 _FEWEST, _MOST_IN_PATCH = 4, 100
 _SAME_GROUP = 0.25  # radii
-_PATCH_REACH = 2.2  # radii
+_GROUP_REACH, _PATCH_REACH = 1.7, 2.2  # radii
+_SETTLED = 0.85  # share of the expected corners
 _MOST_PATCHES = 16
 _WORK = 8000  # pairs of a component and a corner, over all patches
 
@@ -36,33 +37,32 @@ class AnnealedSearch:
 
     def peaks(self, position: Array) -> Iterator[tuple[Patch, Swarm]]:
         """Poses at peaks of the blurred likelihood of corners (m, 2), patch by patch."""
-        work = 0.0
-        for patch in _patches(position, self._model.corner_count):
-            swarm = self._starts
+        flat, work = position @ [1, 1j], 0.0
+        groups, unexplained = _all_groups(flat, self._model.corner_count), np.ones(len(flat), bool)
+        for _ in range(_MOST_PATCHES):
+            middle, radius = groups[0, 0], groups[0, 1].real
+            rows = np.flatnonzero(np.abs(flat - middle) < _PATCH_REACH * radius)[:_MOST_IN_PATCH]
+            patch, swarm = Patch.around(position[rows], np.array([middle.real, middle.imag]), radius), self._starts
             for blur, share in _SCHEDULE:
-                swarm = self._model.em_step(swarm, patch, blur)
-                if share < 1:
-                    order = np.argsort(-self._model.log_likelihood(swarm, patch, blur))
-                    swarm = swarm[order[: int(share * len(order))]]
+                swarm = self._model.em_step(swarm, patch, blur, share)
             yield patch, swarm
-            work += len(patch.corners) * self._model.corner_count
-            if work > _WORK:
+            # Where a pose has left little to explain, no other group needs trying.
+            explained = self._model.explained(swarm[np.arange(1)], patch, FINAL_BLUR)[0]
+            if explained.sum() >= max(_SETTLED * self._model.corner_count, _FEWEST + 1):
+                unexplained[rows[explained]] = False
+            inside = np.abs(flat - groups[:, :1]) < _GROUP_REACH * groups[:, 1:2].real
+            is_new = np.abs(groups[:, 0] - middle) + np.abs(groups[:, 1] - radius) > _SAME_GROUP * radius
+            groups = groups[is_new & ((inside & unexplained).sum(1) >= _FEWEST)]
+            work += len(rows) * self._model.corner_count
+            if work > _WORK or not len(groups):
                 return
 
 
-def _patches(position: Array, expected: float) -> Iterator[Patch]:
+def _all_groups(flat: Array, expected: float) -> Array:
     """Groups of about as many corners as expected, and the group of all. Those that stand most apart come first."""
-    flat = position @ [1, 1j]
     sizes = np.unique(np.clip(np.round(expected * np.array(_GROUP_SIZES)), _FEWEST, len(flat)).astype(int))
     groups = np.concatenate([_groups(flat, size) for size in {*sizes.tolist(), len(flat)}])
-    groups = groups[np.argsort(-groups[:, 2].real, kind="stable")]
-    for _ in range(_MOST_PATCHES):
-        if not len(groups):
-            return
-        middle, radius = groups[0, 0], groups[0, 1].real
-        near = position[np.abs(flat - middle) < _PATCH_REACH * radius][:_MOST_IN_PATCH]
-        yield Patch.around(near, np.array([middle.real, middle.imag]), radius)
-        groups = groups[np.abs(groups[:, 0] - middle) + np.abs(groups[:, 1] - radius) > _SAME_GROUP * radius]
+    return groups[np.argsort(-groups[:, 2].real, kind="stable")]
 
 
 def _groups(flat: Array, size: int) -> Array:

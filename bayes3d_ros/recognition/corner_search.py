@@ -29,6 +29,7 @@ SEARCHES: dict[str, SearchMaker] = {"annealed": AnnealedSearch, "random": Random
 _WORKING_PIXELS = 640 * 480
 _FEWEST_CORNERS = 4
 _PEAKS_PER_PATCH, _MOST_REFINED = 5, 16
+_CLOSE = 4.0  # in blurred log likelihood: a peak this far behind the best may still overtake it
 _SAME_POSE = 0.12  # mean shift of the components, in diameters
 _STAGES = (Stage(2.5, (3.0, 2.0, 1.5, 1.0)), Stage(2.5, (0.7, 0.4, 0.0, 0.0, 0.0, 0.0)))
 
@@ -70,6 +71,7 @@ def _best(model: SwarmModel, patch: Patch, swarm: Swarm) -> list[tuple[float, Ar
     order = order[model.allows(swarm.rotation[order, 2])]
     if not len(order):
         return []
+    order = order[merit[order] > merit[order[0]] - _CLOSE]
     poses = model.poses(swarm[order], patch)
     return [(merit[order[row]], poses[row]) for row in _distinct(model.model, poses, _PEAKS_PER_PATCH)]
 

@@ -82,13 +82,21 @@ class SwarmModel:
     def log_likelihood(self, swarm: Swarm, patch: Patch, blur: float) -> Array:
         """The log likelihood ratio (b,) of each pose, with components `blur` radii wide."""
         ratio, expected = self._ratios(swarm, self._project(swarm)[0], patch, blur)
-        return np.log1p(ratio.sum(1)).sum(1) - expected
+        return np.log1p(np.einsum("bnm->bm", ratio)).sum(1) - expected
 
-    def em_step(self, swarm: Swarm, patch: Patch, blur: float) -> Swarm:
-        """Assign the corners softly, then solve for the shift, the turn and zoom, and the tilt."""
+    def explained(self, swarm: Swarm, patch: Patch, blur: float) -> Array:
+        """Which corners (b, m) are likelier each pose's than the background's."""
+        return self._ratios(swarm, self._project(swarm)[0], patch, blur)[0].sum(1) > 1
+
+    def em_step(self, swarm: Swarm, patch: Patch, blur: float, share: float = 1.0) -> Swarm:
+        """For the likeliest `share` of the poses: assign the corners softly, and solve for shift, zoom and tilt."""
         flat, depth = self._project(swarm)
-        ratio = self._ratios(swarm, flat, patch, blur)[0]
-        responsibility = ratio / (1 + ratio.sum(1, keepdims=True))
+        ratio, expected = self._ratios(swarm, flat, patch, blur)
+        by_corner = np.einsum("bnm->bm", ratio)
+        if share < 1:
+            best = np.argsort(expected - np.log1p(by_corner).sum(1))[: int(np.ceil(share * len(swarm)))]
+            swarm, flat, depth, ratio, by_corner = swarm[best], flat[best], depth[best], ratio[best], by_corner[best]
+        responsibility = ratio / (1 + by_corner[:, None])
         sums = np.column_stack([np.ones(len(patch.corners)), patch.corners.real, patch.corners.imag])
         mass, x, y = (responsibility.reshape(-1, len(sums)) @ sums.astype(np.float32)).T.reshape(3, *flat.shape)
         pull, total = x + 1j * y - mass * (flat + swarm.shift[:, None]), mass.sum(1) + 1e-6
