@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from bayes3d_ros.geometry.pose import Array, invert, unit
 from bayes3d_ros.learning.symmetry_check import SymmetryCheck
+from bayes3d_ros.model.components import Components
 from bayes3d_ros.model.model import Model
 from bayes3d_ros.model.overlay import overlays
 from bayes3d_ros.model.symmetry import pose_distance, turn_about
@@ -19,6 +20,8 @@ _SAME_TURN = np.radians(10)
 _LARGEST_GROUP = 60  # the icosahedron's
 # No two are a simple fraction of a turn apart, so only a round object looks the same at all of them.
 _ODD_ANGLES = np.radians([41, -67, 101, -139, 163, -23, 79])
+_REWEIGHTINGS = 6
+_AS_WELL = 0.06  # of the features
 _FLIP_STEP = np.radians(12)
 
 
@@ -38,21 +41,30 @@ def with_symmetry(model: Model) -> Model:
 
 def _with_guess(model: Model, guess: Array, check: SymmetryCheck) -> Model:
     """The model with all that the views confirm about the axis of one guessed motion."""
-    fits = [] if _is_known(model, guess) else check.fitted([guess], exact=False)
+    fits = [] if _is_known(model, guess) else _most_alike(check.fitted(guess))
     if not fits or _is_known(model, fits[0]):
         return model
     point, direction, angle = _common_axis(fits, model.centre)
-    round_turns = [turn_about(point, direction, odd) for odd in _ODD_ANGLES]
-    if "edge" in model.components and check.fitted(round_turns, exact=True):
+    # A hexagon is nearly round, so a finer symmetry must fit as well as the guessed one does.
+    needed = check.agreement([turn_about(point, direction, angle)]) - _AS_WELL
+    if needed <= 0:
+        return model
+    if check.agreement([turn_about(point, direction, odd) for odd in _ODD_ANGLES]) > needed:
         # An object that is round about two axes is a ball.
         axes = [(point, axis) for axis in np.eye(3)] if len(model.free_axes) else [(point, direction)]
         return replace(model, free_axes=np.array(axes), symmetries=np.zeros((0, 4, 4)))
     for folds in range(_MOST_FOLDS, 1, -1):
-        steps = angle * folds / (2 * np.pi)
-        turn = turn_about(point, direction, 2 * np.pi / folds)
-        if abs(steps - round(steps)) < 0.01 * folds and check.fitted([turn], exact=True):
+        steps, turn = angle * folds / (2 * np.pi), turn_about(point, direction, 2 * np.pi / folds)
+        if abs(steps - round(steps)) < 0.01 * folds and check.agreement([turn]) > needed:
             return _closed(model, turn)
     return model
+
+
+def _most_alike(motions: Sequence[Array]) -> list[Array]:
+    """The two thirds that agree best, since a view that shows little may fit a motion badly."""
+    rotations = np.reshape([motion[:3, :3] for motion in motions], (-1, 9))
+    order = np.argsort(np.linalg.norm(rotations[:, None] - rotations, axis=2).sum(1))
+    return [motions[row] for row in order[: len(order) - len(order) // 3]]
 
 
 def _is_known(model: Model, motion: Array) -> bool:
@@ -87,6 +99,7 @@ def _guesses(model: Model) -> Iterator[Array]:
     if len(model.components.get("keypoint", ())):
         yield from overlays(model.components["keypoint"], model.components["keypoint"], model.diameter)
     if len(model.components.get("edge", ())):
+        yield turn_about(*_sliding_axis(model.components["edge"]), _ODD_ANGLES[0])
         points, tried = model.components["edge"].mean.astype(float), np.zeros((0, 3))
         for direction in [*np.eye(3)[::-1], *np.linalg.eigh(np.cov(points.T))[1].T]:
             if not (np.abs(tried @ direction) > np.cos(_SAME_TURN / 2)).any():
@@ -104,6 +117,20 @@ def _flips(model: Model) -> Iterator[Array]:
         first, second = _square_to(direction)
         for bearing in np.arange(0, _FLIP_STEP if len(model.free_axes) else np.pi / 2, _FLIP_STEP):
             yield turn_about(point, np.cos(bearing) * first + np.sin(bearing) * second, np.pi)
+
+
+def _sliding_axis(edges: Components) -> tuple[Array, Array]:
+    """A point on, and the direction of, the axis about which a small turn moves the edges least across themselves."""
+    centre, across = edges.mean.mean(0), unit(np.cross(edges.tangent, edges.view_axis)).astype(float)
+    moment, weight = np.cross(edges.mean - centre, across), np.ones((len(edges), 1))
+    for _ in range(_REWEIGHTINGS):
+        # For any turn, the shift that best undoes it is linear in the turn. What remains is an eigenproblem.
+        shift = np.linalg.lstsq(weight * across, -weight * moment, rcond=None)[0]
+        rest = moment + across @ shift
+        direction = np.linalg.eigh((weight * rest).T @ (weight * rest))[1][:, 0]
+        error = np.abs(rest @ direction)[:, None]
+        weight = 1 / np.hypot(error, np.median(error) + 1e-12)
+    return centre + np.cross(direction, shift @ direction), direction
 
 
 def _middle(points: Array, direction: Array) -> Array:
