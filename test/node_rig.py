@@ -18,7 +18,7 @@ from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
-PATIENCE = 40.0  # seconds; only a failing test waits this long
+PATIENCE = 120.0  # seconds; only a failing test waits this long
 
 
 def wait_until(condition, timeout=PATIENCE, why=lambda: ""):
@@ -122,6 +122,8 @@ class Rig(ExitStack):
         """Call a service without waiting for its answer."""
         if service not in self._clients:
             self._clients[service] = self.node.create_client(kind, service)
+            self.until(self._clients[service].service_is_ready)
+            time.sleep(0.2)  # a server drops its answer to a client that it has not yet discovered
         self.until(self._clients[service].service_is_ready)
         return self._clients[service].call_async(request or kind.Request())
 

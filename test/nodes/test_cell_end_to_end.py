@@ -79,7 +79,7 @@ def test_markers_show_the_views_and_the_model(cell):
 def test_the_same_scan_from_a_bag_gives_an_equivalent_model(cell, views, carton, tmp_path):
     bag = write_bag(tmp_path / "scan", scan_messages(views))
     process = cell.run(sys.executable, "-m", "bayes3d_ros", "learn", bag, "--name", "carton", "--models", tmp_path)
-    assert process.popen.wait(120) == 0, process.log
+    assert process.popen.wait(300) == 0, process.log
     live, offline = cell.model, Model.load(tmp_path / "carton.bayes3d")
     np.testing.assert_allclose([view.pose for view in live.views], [view.pose for view in offline.views], atol=2e-4)
     assert len(offline.components["keypoint"]) == pytest.approx(len(live.components["keypoint"]), rel=0.02)

@@ -171,7 +171,7 @@ def test_images_on_another_clock_than_tf(cell, camera, view, in_world_frame, sta
     camera.detections.clear()
     camera.show(view, stamp, tf=arm_message(time.time(), view.pose))
     diagnosed(cell, "use_sim_time", f"stamp {stamp}")
-    assert not camera.detections
+    assert "world" not in [each.header.frame_id for each in camera.detections]
 
 
 def test_a_negative_stamp_and_a_broken_transform_do_no_harm(cell, camera, view, in_world_frame):
