@@ -55,7 +55,7 @@ class LearningJob:
         self.views.append(view)
 
     def finish(self, object_id: int | None = None) -> Outcome:
-        """Learn and save. On an error the folder is as it was, and `views` are the caller's to keep."""
+        """Learn and save, under a BOP id if given. After an error the folder is as it was; keep `views`."""
         try:
             model = self._learner.finish()
         except NotLocatedError as error:
@@ -64,6 +64,8 @@ class LearningJob:
             for view in self.views:
                 learner.add(view)
             model = learner.finish()
+        if object_id is None and self._options.previous:
+            object_id = self._options.previous.object_id
         model = changed(model, object_id=object_id)
         model.save(self._path, replace=self._exists)
         return Outcome(model, self._path, self._warning)

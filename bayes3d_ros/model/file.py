@@ -59,10 +59,12 @@ def write_model(model: Model, path: Path, replace: bool) -> None:
     }
     _check_limits(path, layouts, len(model.views))
     plain = {f.name: getattr(model, f.name) for f in fields(Model) if f.name not in ("components", "views")}
-    header = {"version": FORMAT_VERSION, "model": plain, "components": layouts, "views": len(model.views)}
+    header = to_json({"version": FORMAT_VERSION, "model": plain, "components": layouts, "views": len(model.views)})
+    if len(header) > MAX_JSON_BYTES:
+        raise InputError(f"the header of {path.name} is over the limit of {MAX_JSON_BYTES:,} bytes")
     remove_abandoned(path.parent)
     with atomic_write(path, replace) as stream, zipfile.ZipFile(stream, "w") as archive:
-        archive.writestr(_HEADER, to_json(header), zipfile.ZIP_DEFLATED)
+        archive.writestr(_HEADER, header, zipfile.ZIP_DEFLATED)
         for kind, columns in mixture.items():
             for name, values in columns.items():
                 archive.writestr(f"components/{kind}/{name}", values.tobytes(), zipfile.ZIP_DEFLATED)

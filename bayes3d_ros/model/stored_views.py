@@ -41,7 +41,8 @@ class StoredViews(Sequence[View]):
         with damage_reported(f"{stem} in {self.origin}"):
             record = json.loads(self.read(f"{stem}.json", MAX_JSON_BYTES))
             camera = Camera(**parse_fields(Camera, record["camera"]))
-            return View(self._image(f"{stem}.png", camera), camera, record["camera_from_object"], record.get("scan", 0))
+            image = self._image(f"{stem}.png", camera)
+            return View(image, camera, record["camera_from_object"], int(record.get("scan", 0)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """An open file cannot be copied or sent to another process, but its views can."""
