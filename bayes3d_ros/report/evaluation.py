@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayes3d_ros.geometry.pose import Array, box_corners, make_pose, perturb, pose_difference, transform, unit
+from bayes3d_ros.geometry.pose import Array, box_corners, pose_difference, transform, unit
 from bayes3d_ros.model.model import Model
+from bayes3d_ros.model.symmetry import equivalent_poses
 from bayes3d_ros.recognition.detection import Detection
 
 NOTHING = "(nothing)"
@@ -92,7 +93,7 @@ class Evaluation:
 
     def _match(self, detection: Detection, truth: Truth) -> Match:
         (points, diameter), pose = self._shapes[detection.name], detection.camera_from_object
-        candidates = _equivalent_poses(self.models[truth.name], truth.camera_from_object, pose)
+        candidates = equivalent_poses(self.models[truth.name], truth.camera_from_object, pose)
         adds = np.linalg.norm(transform(candidates, points) - transform(pose, points), axis=-1).mean(-1)
         error = pose_difference(pose, candidates[adds.argmin()])
         distance = error @ np.linalg.pinv(detection.covariance) @ error
@@ -114,16 +115,3 @@ def _points_and_diameter(model: Model) -> tuple[Array, float]:
     points = np.concatenate([components.mean for components in model.components.values()])
     points = points[:: len(points) // _MAX_POINTS + 1] if len(points) > 1 else box_corners(model.box)
     return points, float(np.linalg.norm(points[:, None] - points, axis=-1).max())
-
-
-def _equivalent_poses(model: Model, pose: Array, target: Array) -> Array:
-    """All poses (n, 4, 4) that look like `pose`, each turned about the free axes to come nearest to `target`."""
-    poses = pose @ np.concatenate([np.eye(4)[None], model.symmetries])
-    for point, direction in model.free_axes:
-        for index, candidate in enumerate(poses):
-            rest, axis = candidate[:3, :3].T @ target[:3, :3], unit(direction)
-            sine = axis @ (rest - rest.T)[[2, 0, 1], [1, 2, 0]]
-            angle = np.arctan2(sine, np.trace(rest) - axis @ rest @ axis)
-            turn = perturb(make_pose(np.eye(3), point), np.r_[0, 0, 0, angle * axis])
-            poses[index] = candidate @ turn @ make_pose(np.eye(3), -point)
-    return poses
