@@ -20,13 +20,8 @@ _SIDE_COSINE = np.cos(np.radians(50))
 
 def advise(model: Model, placements: Sequence[Placement]) -> list[str]:
     """Sentences for a model whose summary is otherwise complete, the most pressing first."""
-    return [
-        *_on_check(model, placements),
-        *_on_lens(placements[-1]),
-        *_on_poses(model),
-        *_on_sides(model),
-        *_on_holder(placements),
-    ]
+    calibration = _on_lens(placements[-1]) + _on_poses(model)
+    return _on_check(model, placements) + calibration + _on_sides(model) + _on_holder(placements)
 
 
 def _on_check(model: Model, placements: Sequence[Placement]) -> list[str]:

@@ -86,7 +86,7 @@ def judge_poses(
     if pairings.unmoved > 10 * len(pairings.pair) + 100:
         return _STILL_IMAGES
     misaimed = box is None and _aim_error(stage) > _OFF_TARGET
-    misfit = pairings.telling.sum() >= 2 * _MIN_TELLING_PAIRS and pairings.agreement(stage.poses, _SLACK / 8) < 0.45
+    misfit = pairings.telling.sum() >= 2 * _MIN_TELLING_PAIRS and pairings.agreement(stage.poses, _SLACK / 8) < 0.25
     return convention or (_MISFIT if misfit or misaimed else "")
 
 

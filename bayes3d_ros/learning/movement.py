@@ -27,7 +27,7 @@ def check_object_stayed(placement: Placement, pairings: Pairings) -> None:
 def _jump_in_corrections(placement: Placement) -> int | None:
     """With no table to hold on to, the refined poses follow the object, and their corrections jump when it moves."""
     refinement, count = placement.refinement, len(placement.views)
-    if not refinement.is_decisive or count < 2 * _MIN_SIDE:
+    if not refinement.errors.any() or count < 2 * _MIN_SIDE:
         return None
     given = perturb(np.eye(4), refinement.offset) @ np.array([view.pose for view in placement.views])
     corners = box_corners(placement.box)
@@ -45,15 +45,21 @@ def _break_in_matches(placement: Placement, pairings: Pairings) -> int | None:
     """Where the poses keep to the table, the object's own matches stop fitting between earlier and later views."""
     fit = pairings.fit(placement.refinement.poses)
     eye, ray = pairings.rays(placement.refinement.poses)
-    good = pairings.count(fit & _on_object(placement, eye, ray))
+    on_object = _on_object(placement, eye, ray)
+    good, around = pairings.count(fit & on_object), pairings.count(fit & ~on_object)
     radius = np.median(np.ptp(placement.box, axis=0)) / 2
     through_middle = np.linalg.norm(np.cross(placement.box.mean(0) - eye, ray), axis=2) < radius
     bad = pairings.count(~fit & through_middle.any(0))
     moments = np.arange(_MIN_SIDE, len(placement.views) - _MIN_SIDE + 1)[:, None]
     across = (pairings.pairs[:, 0] < moments) & (pairings.pairs[:, 1] >= moments)
-    broken, whole = across @ bad, across @ good
-    found = (broken >= _MIN_BROKEN) & (broken > 1.5 * whole) & (~across @ good > 8 * (~across @ bad))
-    return int(moments[np.argmax(found * (broken - whole)), 0]) if found.any() else None
+    counts = np.column_stack([good, bad, around, np.ones(len(good))])
+    (whole, broken, steady, pairs), within = (across @ counts).T, (~across @ counts).T
+    misfit = (broken >= _MIN_BROKEN) & (broken > whole * np.maximum(0.4, 12 * (within[1] + 1) / (within[0] + 1)))
+    # After a large turn the object shows other sides, so its matches vanish while the table's go on.
+    usual_good, _, usual_around, _ = within * pairs / np.maximum(within[3], 1)
+    vanished = (usual_good > 3 * _MIN_BROKEN) & (whole < 0.08 * usual_good)
+    found = misfit | (vanished & (steady > 0.4 * usual_around + _MIN_BROKEN))
+    return int(moments[np.argmax(np.where(found, (broken + usual_good) / (whole + 1), 0)), 0]) if found.any() else None
 
 
 def _on_object(placement: Placement, eye: Array, ray: Array) -> Array:

@@ -16,12 +16,15 @@ _SLACK = 0.08  # radians by which given poses may miss a right match
 _MIN_PARALLAX = 0.02
 _MIN_SIGHTINGS = 12  # in the median view
 _SOUND = 1.05  # typical error of exact poses, at most
+_WRONG_MATCH = 8.0  # error at which a mean is capped
 _ITERATIONS = 15
 _NOTABLE_ZOOM = 0.01
 # Keypoints on outlines, and backgrounds that shift between views, are not rigid points. They can halve an error
 # by moving exact poses. So a correction must either leave only noise, or remove nearly all of the error.
 _CLEAN_GAIN, _CLEAN_ERROR, _CLEAN_SHARE = 1.3, 0.9, 0.88
-_DECISIVE_GAIN, _DECISIVE_ERROR = 7.0, 2.0
+_DECISIVE_GAIN, _DECISIVE_ERROR, _DECISIVE_SHARE = 7.0, 2.0, 0.72
+# Errors beyond a robot's usual ones, in metres and radians, also take this many sightings per view.
+_USUAL_ERRORS, _AMPLE_SIGHTINGS = np.array([0.008, np.radians(1.2)]), 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,17 +49,20 @@ def refine_poses(features: Sequence[Features], pairings: Pairings, given: Array)
     tracks = sound_tracks(features, pairings, given, _SLACK)
     if np.median(np.bincount(tracks.view, minlength=len(given))) < _MIN_SIGHTINGS:
         return unchanged
-    before = adjust_bundle(tracks, given, iterations=0).typical_error
-    if before < _SOUND:
+    before = adjust_bundle(tracks, given, iterations=0)
+    if before.typical_error < _SOUND and _mean_error(before) < 1.4 * _SOUND:
         return unchanged
     bundle = adjust_bundle(tracks, given, PosePrior(given), _ITERATIONS)
-    gain = before / max(bundle.typical_error, 1e-9)
+    # The mean also notices an error in a few of the views.
+    gain = max(before.typical_error / max(bundle.typical_error, 1e-9), _mean_error(before) / _mean_error(bundle))
     zoom, spread = focal_error(tracks, bundle)
     if abs(zoom) < _NOTABLE_ZOOM + 6 * spread or pairings.agreement(bundle.poses) < 0.8:
         zoom = 0.0
-    if bundle.prior is None or not _is_convincing(bundle, gain, pairings):
+    prior = bundle.prior or PosePrior(given)
+    errors = prior.deviations(bundle.poses)
+    if not _is_convincing(bundle, gain, pairings, errors - prior.offset):
         return replace(unchanged, focal_error=zoom)
-    return Refinement(bundle.poses, bundle.prior.deviations(bundle.poses), bundle.prior.offset, gain, zoom)
+    return Refinement(bundle.poses, errors, prior.offset, gain, zoom)
 
 
 def sound_tracks(features: Sequence[Features], pairings: Pairings, poses: Array, slack: float = 0.0) -> Tracks:
@@ -65,8 +71,13 @@ def sound_tracks(features: Sequence[Features], pairings: Pairings, poses: Array,
     return tracks.of_points(parallax(tracks, poses) > _MIN_PARALLAX)
 
 
-def _is_convincing(bundle: Bundle, gain: float, pairings: Pairings) -> bool:
-    if gain > _DECISIVE_GAIN:
-        return bundle.typical_error < _DECISIVE_ERROR and pairings.agreement(bundle.poses) > 0.5
-    clean = bundle.typical_error < _CLEAN_ERROR and pairings.fit(bundle.poses).mean() > _CLEAN_SHARE
-    return bool(clean and gain > _CLEAN_GAIN)
+def _mean_error(bundle: Bundle) -> float:
+    return float(np.clip(bundle.errors, 1e-9, _WRONG_MATCH).mean())
+
+
+def _is_convincing(bundle: Bundle, gain: float, pairings: Pairings, own_errors: Array) -> bool:
+    share = pairings.fit(bundle.poses).mean()
+    clean = bundle.typical_error < _CLEAN_ERROR and share > _CLEAN_SHARE and gain > _CLEAN_GAIN
+    if (own_errors.reshape(-1, 2, 3).std((0, 2)) > _USUAL_ERRORS).any():
+        return bool(clean and len(bundle.errors) > _AMPLE_SIGHTINGS * len(bundle.poses))
+    return bool(clean or (gain > _DECISIVE_GAIN and bundle.typical_error < _DECISIVE_ERROR and share > _DECISIVE_SHARE))
