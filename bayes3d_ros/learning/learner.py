@@ -67,7 +67,8 @@ class Learner:
             options.progress("locating", 0, 1)
             object_from_scan = locate(placements[0], options.previous)
             placements = [replace(placement, object_from_scan=object_from_scan) for placement in placements]
-            placements = self._old_placements(options.previous) + placements
+            if options.extend:
+                placements = self._old_placements(options.previous) + placements
         fitter = Fitter(placements, options.components)
         model = self._checked_model(fitter)
         model = _with_findings(model, fitter.placements)
