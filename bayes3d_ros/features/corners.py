@@ -59,7 +59,10 @@ def _junctions(segments: Array) -> Array:
     meet = crossing & ((beyond > -_OVERSHOOT) & (beyond < allowed)).all(0)
     in_line = ~crossing & (np.sum(outward[a] * outward[b], 1) < 0) & (np.abs(_cross(gap, outward[a])) < 1.5)
     lone = np.setdiff1d(np.flatnonzero(length > _LONE_EDGE), np.r_[a[meet | in_line], b[meet | in_line]])
-    points = np.concatenate([(end[a] + beyond[0, :, None] * outward[a])[meet], end[lone]])
+    junctions = (end[a] + beyond[0, :, None] * outward[a])[meet]
+    # A faint edge fades out before it reaches its corner.
+    lone = lone[cKDTree(junctions).query(end[lone])[0] > 2 * _LONGEST_GAP]
+    points = np.concatenate([junctions, end[lone]])
     strength = np.r_[(np.minimum(length[a], length[b]) * np.abs(sine))[meet], np.ones(len(lone))]
     return _merged(points, strength)
 

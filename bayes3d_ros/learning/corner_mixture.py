@@ -15,7 +15,7 @@ from bayes3d_ros.model.components import Components
 MOST_ITERATIONS = 100
 _COVARIANCE_STEPS = 12
 _CANDIDATES = 3  # corners per component and view, if the start is near
-_START_BACKGROUND = 0.2
+START_BACKGROUND = 0.2
 _BROAD_CONE = 1.0
 
 
@@ -30,7 +30,7 @@ def fit_corners(
     priors = Priors(start.covariance, concentration=_BROAD_CONE if "view-weights" in extensions else 0.0)
     if "priors" not in extensions:
         priors = replace(priors, covariance_strength=0.0, unseen_views=0.0)
-    share = _START_BACKGROUND if background else NO_BACKGROUND
+    share = START_BACKGROUND if background else NO_BACKGROUND
     fit = run_em(start, sample, priors, iterations, background=share, covariance_steps=_COVARIANCE_STEPS)
     if "priors" not in extensions:
         return fit

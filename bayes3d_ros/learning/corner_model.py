@@ -15,6 +15,7 @@ from bayes3d_ros.learning.request import checked_box
 from bayes3d_ros.learning.stage import Stage, bounding_box, in_box, padded
 from bayes3d_ros.learning.table import find_table
 from bayes3d_ros.learning.tracks import Tracks, triangulate
+from bayes3d_ros.model.anchor import anchor_of
 from bayes3d_ros.model.model import Model
 from bayes3d_ros.model.summary import LearningSummary
 
@@ -36,7 +37,7 @@ def learn_corner_model(
     else:
         points = triangulate(tracks, poses)
         box = bounding_box(points)
-    anchor = box.mean(0)
+    anchor = anchor_of(box, poses)
     if options.start == "rays":
         start = components_at(points, poses, anchor, features[0].pixel)
     else:
@@ -51,8 +52,8 @@ def learn_corner_model(
     _check_count(len(corners))
     if (limits := checked_box(options.box)) is not None:
         corners = replace(corners, mean=np.clip(corners.mean, *limits))
-    # The model's anchor is the centre of its box, so the box grows evenly about the one that EM used.
-    box = anchor + np.outer([-1, 1], np.abs(corners.mean - anchor).max(0))
+    # The box grows evenly, so that the model's anchor stays where EM had it.
+    box = box.mean(0) + np.outer([-1, 1], np.abs(corners.mean - box.mean(0)).max(0))
     return Model(options.name, "paper", {"corner": corners}, box, poses, summary=LearningSummary(fit.objective))
 
 

@@ -37,7 +37,7 @@ def given_tracks(views: Sequence[View], correspondences: ArrayLike) -> tuple[lis
         pixels = table[table[:, 0] == number, 2:]
         if (pixels < -0.5).any() or (pixels > np.array([view.camera.width, view.camera.height]) - 0.5).any():
             raise InputError(f"a correspondence lies outside the image of view {number}")
-        features.append(corners_at(Window(view.image, view.camera, np.zeros(2), np.ones(2)), pixels))
+        features.append(corners_at(Window(view.image, view.image, view.camera, np.zeros(2), np.ones(2)), pixels))
     position = np.concatenate([found.position for found in features])
     noise = np.concatenate([np.full(len(found), found.pixel) for found in features])
     return features, Tracks(table[:, 0].astype(int), point, position, noise)

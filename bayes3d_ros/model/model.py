@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from bayes3d_ros.geometry.pose import Array
 from bayes3d_ros.geometry.view import View
 from bayes3d_ros.model.body import Body
 from bayes3d_ros.model.components import Components
+from bayes3d_ros.model.anchor import anchor_of
 from bayes3d_ros.model.summary import LearningSummary
 
 
@@ -38,10 +40,10 @@ class Model:
         """The middle of the box."""
         return self.box.mean(0)
 
-    @property
+    @cached_property
     def anchor(self) -> Array | None:
         """The point whose depth a scaled orthographic camera gives the whole object; None for perspective."""
-        return self.centre if self.preset == "paper" else None
+        return anchor_of(self.box, self.view_poses) if self.preset == "paper" else None
 
     @property
     def diameter(self) -> float:
