@@ -7,7 +7,8 @@ import numpy as np
 from bayes3d_ros.features.features import Features
 from bayes3d_ros.geometry.pose import Array
 from bayes3d_ros.learning.edge_mixture import learn_edges
-from bayes3d_ros.learning.keypoint_mixture import learn_keypoints
+from bayes3d_ros.learning.keypoint_mixture import MOST_KEYPOINTS, learn_keypoints
+from bayes3d_ros.learning.lone_keypoints import lone_keypoints
 from bayes3d_ros.learning.placement import Placement, search_box
 from bayes3d_ros.learning.rays import Rays, span_in_box
 from bayes3d_ros.learning.stage import bounding_box
@@ -42,6 +43,7 @@ class Fitter:
             return self._inside(self._without_surroundings(edges))
         box = search_box(self.placements)
         components, self.objective = learn_keypoints(self._aimed(box), self.poses, box, self._most)
+        self._surroundings = components[self._is_surroundings(components)]
         components = self._without_surroundings(components)
         self.placements = [placement.tightened(components) for placement in self.placements]
         return self._inside(components)
@@ -57,6 +59,19 @@ class Fitter:
         most = min(self._most or _TRIAL_COMPONENTS, _TRIAL_COMPONENTS)
         return self._inside(self._without_surroundings(learn_keypoints(largest, self.poses[rows], box, most)[0]))
 
+    def completed(self, components: dict[str, Components], left_out: Array | None = None) -> dict[str, Components]:
+        """Fitted components, with those keypoints added that only one of the views shows."""
+        rows = np.setdiff1d(np.arange(len(self.poses)), [] if left_out is None else left_out)
+        confirmed, aimed = components["keypoint"], self._aimed(self.box)
+        lone = lone_keypoints(
+            [aimed[row] for row in rows],
+            self.poses[rows],
+            Components.join([confirmed, self._surroundings]),
+            list(components.values()),
+            (self._most or MOST_KEYPOINTS) - len(confirmed),
+        )
+        return {**components, "keypoint": Components.join([confirmed, *map(self._inside, lone)])}
+
     def _aimed(self, box: Array) -> list[Features]:
         """Each view's keypoints whose rays pass through a box."""
         return [
@@ -65,7 +80,10 @@ class Fitter:
         ]
 
     def _without_surroundings(self, components: Components) -> Components:
-        return components[~np.any([placement.surroundings(components) for placement in self.placements], 0)]
+        return components[~self._is_surroundings(components)]
+
+    def _is_surroundings(self, components: Components) -> Array:
+        return np.any([placement.surroundings(components) for placement in self.placements], axis=0)
 
     def _inside(self, components: Components) -> Components:
         return components[np.any([placement.holds(components) for placement in self.placements], 0)]

@@ -25,8 +25,12 @@ def learn_keypoints(
     """The keypoint components inside a box, and EM's objective at each iteration."""
     seeds = seed_keypoints(features, poses, box, most or MOST_KEYPOINTS)
     sample = draw_sample(seeds, features, poses)
-    fit = run_em(with_commonness(seeds, sample), sample, Priors(seeds.covariance), _ITERATIONS)
-    return predictive(replace(fit, components=with_commonness(fit.components, sample)), box), fit.objective
+    fit = run_em(
+        with_commonness(seeds, sample.features.descriptor, sample), sample, Priors(seeds.covariance), _ITERATIONS
+    )
+    return predictive(
+        replace(fit, components=with_commonness(fit.components, sample.features.descriptor, sample)), box
+    ), fit.objective
 
 
 def predictive(fit: Fit, box: Array) -> Components:

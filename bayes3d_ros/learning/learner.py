@@ -92,12 +92,17 @@ class Learner:
         for kind in _KINDS:
             options.progress(f"{kind}s", 0, 1)
             components[kind] = fitter.fit(kind)
-            model = Model(options.name, options.preset, dict(components), fitter.box, fitter.poses, body=fitter.body)
+            model = Model(
+                options.name, options.preset, fitter.completed(components), fitter.box, fitter.poses, body=fitter.body
+            )
             model = with_symmetry(replace(model, views=fitter.views))
             for done, (trial, rows) in enumerate(zip(trials, folds, strict=True)):
                 options.progress("self-check", done, len(folds))
                 trial[kind] = fitter.fit_without(kind, rows)
-            checked = [(replace(model, components=trial), rows) for trial, rows in zip(trials, folds, strict=True)]
+            checked = [
+                (replace(model, components=fitter.completed(trial, rows)), rows)
+                for trial, rows in zip(trials, folds, strict=True)
+            ]
             result = self_check.check(checked, fitter.views, fitter.poses)
             if self_check.passed(result) and len(components[kind]) >= _MIN_COMPONENTS:
                 break

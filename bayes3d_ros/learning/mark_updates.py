@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from bayes3d_ros.geometry.pose import Array, unit
@@ -12,7 +13,8 @@ from bayes3d_ros.model.marks import SHARPNESS, log_mark_ratio, stored_descriptor
 
 _TANGENT_DAMPING = 0.05
 _BACKGROUND_DRAWS = 1500
-_CHUNK = 512
+_SAME_KEYPOINT = 0.995  # similarity
+_CHUNK = 256
 
 
 def pair_marks(components: Components, sample: Sample) -> Array:
@@ -44,20 +46,22 @@ def update_marks(
     return components.updated(new, better), np.where(better[sample.component], new_marks, marks)
 
 
-def with_commonness(components: Components, sample: Sample) -> Components:
-    """Normalise each descriptor's density over training features that are not paired with its component."""
-    descriptors = sample.features.descriptor
+def with_commonness(components: Components, descriptors: Array, sample: Sample | None = None) -> Components:
+    """Normalise each descriptor's density over training `descriptors`, without those that `sample` pairs with it."""
+    if not len(components):
+        return components
     drawn = np.random.default_rng(0).permutation(len(descriptors))[:_BACKGROUND_DRAWS]
     column = np.full(len(descriptors), -1)
     column[drawn] = np.arange(len(drawn))
-    own = column[sample.feature] >= 0
-    own_row, own_column = sample.component[own], column[sample.feature[own]]
+    own_row, own_column = (sample.component, column[sample.feature]) if sample else (column[:0], column[:0])
+    own_row, own_column = own_row[own_column >= 0], own_column[own_column >= 0]
     background = SHARPNESS * descriptors[drawn].T
     commonness = np.zeros(len(components))
     for start in range(0, len(components), _CHUNK):
-        fit = np.exp(unit_descriptor(components.descriptor[start : start + _CHUNK]) @ background)
+        fit = cv2.exp(unit_descriptor(components.descriptor[start : start + _CHUNK]) @ background)
         here = (own_row >= start) & (own_row < start + _CHUNK)
         fit[own_row[here] - start, own_column[here]] = 0
+        fit[fit > np.exp(SHARPNESS * _SAME_KEYPOINT)] = 0
         commonness[start : start + _CHUNK] = np.log(fit.mean(1) + 1)
     return replace(components, commonness=commonness)
 

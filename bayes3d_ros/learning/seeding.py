@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayes3d_ros.features.features import Features
-from bayes3d_ros.geometry.pose import Array, unit
+from bayes3d_ros.geometry.pose import Array
 from bayes3d_ros.learning.matching import MIN_SIMILARITY, Matches, match_keypoints
 from bayes3d_ros.learning.rays import Rays, neighbours, span_in_box
 from bayes3d_ros.model.components import Components
@@ -44,19 +44,36 @@ def seed_keypoints(features: Sequence[Features], poses: Array, box: Array, most:
     chosen = _cover(partner, support)
     view_of = np.repeat(np.arange(len(features)), np.diff(first_id))
     chosen = chosen[fair_share(view_of[chosen], most)]
-    direction = np.concatenate([r.direction for r in rays])[chosen]
-    depth = distance[chosen] * np.einsum("ni,ni->n", direction, poses[view_of[chosen], 2, :3])
-    size = np.concatenate([f.size for f in features])[chosen] * depth
+    groups = []
+    for view, (found, pose) in enumerate(zip(features, poses, strict=True)):
+        own = chosen[view_of[chosen] == view]
+        picked = found[own - first_id[view]]
+        groups.append(keypoint_components(picked, Rays.of(picked, pose), distance[own], pose))
+    return Components.join(groups)
+
+
+def keypoint_components(
+    features: Features,
+    rays: Rays,
+    distance: Array,
+    pose: Array,
+    depth_variance: Array | float = 0.0,
+    weight: float = 0.5,
+    concentration: float = _START_CONCENTRATION,
+) -> Components:
+    """A component for each of one view's keypoints, at a distance along its ray."""
+    size = features.size * distance * (rays.direction @ pose[2, :3])
+    deep = np.reshape(depth_variance, (-1, 1, 1)) * rays.direction[:, :, None] * rays.direction[:, None, :]
     return Components(
-        mean=np.array([r.eye for r in rays])[view_of[chosen]] + distance[chosen, None] * direction,
-        covariance=np.multiply.outer((_SPREAD_PER_SIZE * size) ** 2, np.eye(3)),
-        weight=np.full(len(chosen), 0.5),
-        view_axis=-direction,
-        view_concentration=np.full(len(chosen), _START_CONCENTRATION),
-        tangent=unit(np.concatenate([r.tangent for r in rays])[chosen]),
+        mean=rays.eye + distance[:, None] * rays.direction,
+        covariance=np.multiply.outer((_SPREAD_PER_SIZE * size) ** 2, np.eye(3)) + deep,
+        weight=np.full(len(size), weight),
+        view_axis=-rays.direction,
+        view_concentration=np.full(len(size), concentration),
+        tangent=rays.tangent,
         size=size,
-        descriptor=stored_descriptor(np.concatenate([f.descriptor for f in features])[chosen]),
-        commonness=np.zeros(len(chosen)),
+        descriptor=stored_descriptor(features.descriptor),
+        commonness=np.zeros(len(size)),
     )
 
 

@@ -35,11 +35,13 @@ def check(trials: Iterable[tuple[Model, Array]], views: Sequence[View], poses: A
         count += len(rows)
         recognizer = Recognizer([model])
         for row in rows:
-            found = [each.camera_from_object for each in recognizer.recognize(views[row].image, views[row].camera)]
-            right = [pose_distance(model, pose, poses[row]) for pose in found if _is_right(model, pose, poses[row])]
-            errors += [(shift * model.diameter, angle) for angle, shift in right[:1]]
-    shift, angle = np.median(errors, axis=0).tolist() if errors else (0.0, 0.0)
-    return SelfCheck(count, len(errors), shift, angle)
+            for found in recognizer.recognize(views[row].image, views[row].camera):
+                if _is_right(model, found.camera_from_object, poses[row]):
+                    angle, shift = pose_distance(model, found.camera_from_object, poses[row])
+                    errors.append((shift * model.diameter, angle, len(found.support)))
+                    break
+    shift, angle, support = np.median(errors, axis=0).tolist() if errors else (0.0, 0.0, 0)
+    return SelfCheck(count, len(errors), shift, angle, int(support))
 
 
 def passed(result: SelfCheck) -> bool:
