@@ -7,7 +7,11 @@ from bayes3d_ros.recognition.hypothesis import Hypothesis
 from bayes3d_ros.recognition.regions import REGION_COUNT
 
 # Light and viewpoint shift neighbouring features alike, so this much never averages out within a region.
-_REGIONAL_SHIFT = {"keypoint": 0.08, "corner": 0.25, "edge": 0.25}  # working pixels
+_REGIONAL_SHIFT = {"keypoint": 0.08, "corner": 0.25, "edge": 0.1}  # working pixels
+# A contour is learned, and displaced by light, as a whole. So this many elements share one error, and
+# the contours leave a turn open that moves the object's ends this far against each other.
+_EDGES_PER_ERROR = 4.0
+_CONTOUR_SHIFT = 1.0  # working pixels
 # No calibration, and no resampling, places a whole image better than this.
 _IMAGE_SHIFT = 0.15  # working pixels
 # Soft assignment gives the furthest features to the background, so a sound fit scatters less than the mixture says.
@@ -26,10 +30,11 @@ def centre_covariance(hypothesis: Hypothesis) -> Array:
         member = hypothesis.regions.of(a.features.position[a.feature]) == np.arange(REGION_COUNT)[:, None]
         pull = (member @ a.weighted_jacobian.reshape(-1, 12)).reshape(-1, 6)
         shared += (_REGIONAL_SHIFT[a.features.kind] * a.features.pixel) ** 2 * pull.T @ pull
-        gradients = np.einsum("pij,pi->pj", a.weighted_jacobian, a.residual)
-        scatter += gradients.T @ gradients / a.independence
+        pulls = np.einsum("pij,pi->jp", a.weighted_jacobian, a.residual)
+        by_feature = np.array([np.bincount(a.feature, row) for row in pulls])
+        scatter += by_feature @ by_feature.T / a.independence
     misfit = max(np.trace(inverse @ scatter) / 6 / _SOUND_SCATTER, _LEAST_MISFIT)
-    return misfit * (inverse + inverse @ shared @ inverse)
+    return misfit * ((_EDGES_PER_ERROR if _edge_pixel(hypothesis) else 1) * inverse + inverse @ shared @ inverse)
 
 
 def overcounting(hypothesis: Hypothesis) -> float:
@@ -55,7 +60,15 @@ def _unseen_covariance(hypothesis: Hypothesis) -> Array:
     covariance = np.diag(np.repeat([summary.pose_translation_error, summary.pose_rotation_error], 3) ** 2)
     shift = _IMAGE_SHIFT * min(a.features.pixel for a in hypothesis.assignments) * hypothesis.centre[2]
     covariance[:3, :3] += shift**2 * (np.eye(3) - np.outer(sight, sight))
+    turn = _CONTOUR_SHIFT * _edge_pixel(hypothesis) * hypothesis.centre[2] / hypothesis.model.diameter
+    covariance[3:, 3:] += turn**2 * np.eye(3)
     return covariance
+
+
+def _edge_pixel(hypothesis: Hypothesis) -> float:
+    """The working pixel of the edges if they outnumber the points that are explained, else zero."""
+    most = max(hypothesis.assignments, key=lambda a: a.independence * len(a.explained))
+    return most.features.pixel if most.features.kind == "edge" else 0.0
 
 
 def _moving_origin(lever: Array) -> Array:
