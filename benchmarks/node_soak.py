@@ -6,6 +6,7 @@ A wrist camera sways over a generated object. The node tracks it, and publishes 
 """
 
 import argparse
+import os
 import re
 import tempfile
 import time
@@ -39,7 +40,9 @@ def soak(minutes: int, width: int) -> list[list[object]]:
     angles = 0.3 * np.sin(np.linspace(0, 2 * np.pi, 6 * RATE, endpoint=False))
     poses = [look_at(0.4 * direction(0.7 + angle, 0.8), np.zeros(3)) for angle in angles]
     views = cycle([render_view(mesh, pose, lens, table=3, seed=seed) for seed, pose in enumerate(poses)])
-    rows: list[list[object]] = [["minute", "sent per s", "answered", "found", "median ms", "95% ms", "memory MB"]]
+    rows: list[list[object]] = [
+        ["minute", "sent per s", "answered", "found", "median ms", "95% ms", "memory MB", "load"]
+    ]
     answers: list[tuple[float, bool]] = []
 
     def note(message: Detection3DArray) -> None:
@@ -62,7 +65,7 @@ def soak(minutes: int, width: int) -> list[list[object]]:
                 camera.show(next(views))
             rate = f"{60 * RATE / (time.monotonic() - start):.1f}"
             delays, found = zip(*answers, strict=True)
-            figures = [*np.percentile(delays, [50, 95]), resident_megabytes(node.popen.pid)]
+            figures = [*np.percentile(delays, [50, 95]), resident_megabytes(node.popen.pid), os.getloadavg()[0]]
             rows.append([minute + 1, rate, len(found), sum(found), *(f"{figure:.1f}" for figure in figures)])
     return rows
 

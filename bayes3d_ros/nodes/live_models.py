@@ -21,10 +21,14 @@ class LiveModels:
         self._loading: Future[None] | None = None
 
     def refresh(self, settings: RecognitionSettings) -> "Future[None]":
-        """Look for changes, unless the last look is still under way."""
-        if self._loading is None or self._loading.done():
-            self._loading = self._thread.submit(self._refresh, settings)
+        """Look for changes."""
+        self._loading = self._thread.submit(self._refresh, settings)
         return self._loading
+
+    def poll(self, settings: RecognitionSettings) -> None:
+        """`refresh`, unless the last one is still under way."""
+        if self._loading is None or self._loading.done():
+            self.refresh(settings)
 
     def close(self) -> None:
         """Stop the thread."""

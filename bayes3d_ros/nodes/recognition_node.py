@@ -37,7 +37,7 @@ class RecognitionNode(CameraNode[RecognitionSettings]):
         self._root = ""
         self._activity, self._recognised, self._seconds = "waiting for an image", 0, 0.0
         self.callbacks.serve("~/detect", self.detect)
-        self.callbacks.every(0.2, lambda: self._models.refresh(self.settings))
+        self.callbacks.every(0.2, lambda: self._models.poll(self.settings))
         self.callbacks.every(1.0, self._publish_status)
 
     async def detect(self) -> str:
@@ -45,6 +45,8 @@ class RecognitionNode(CameraNode[RecognitionSettings]):
         now = self.get_clock().now().nanoseconds * 1e-9
         if not now:
             raise InputError("use_sim_time is set, but nothing publishes /clock")
+        # The caller may have learned an object, or changed `objects`, just now.
+        await self.callbacks.result(self._models.refresh(self.settings))
         shot = await self.next_shot(taken_after=now)
         self._newest.clear()  # it is older
         found = await self.callbacks.result(self._worker.submit(self._process, shot, requested=True))

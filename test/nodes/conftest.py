@@ -1,5 +1,7 @@
 """Fixtures for tests of the nodes as separate processes."""
 
+from dataclasses import replace
+
 import pytest
 
 from bayes3d_ros import learn
@@ -34,3 +36,15 @@ def carton():
 def carton_model(carton):
     """Learned in the mesh's own frame."""
     return learn(scan(carton, 30), name="carton", box=1.1 * carton.box.ravel())
+
+
+@pytest.fixture(scope="module")
+def recognition_cell(tmp_path_factory, carton_model):
+    """A recognition node that knows the carton, as learned with a TF error of 3 mm and 0.01 radians."""
+    with Rig(tmp_path_factory.mktemp("recognition")) as rig:
+        summary = replace(carton_model.summary, pose_translation_error=0.003, pose_rotation_error=0.01)
+        replace(carton_model, summary=summary).save(rig.models / "carton.bayes3d")
+        rig.process = rig.start("recognition_node")
+        yield rig
+        assert rig.process.interrupt() == 0
+        assert "Traceback" not in rig.process.log

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
-from node_rig import Rig, values
+from node_rig import values
 from played_camera import PlayedCamera
 from pose_checks import NEW_POSE, assert_near, best_pose
 from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
@@ -29,15 +29,11 @@ def view(carton):
 
 
 @pytest.fixture(scope="module")
-def cell(tmp_path_factory, carton_model):
+def cell(recognition_cell):
     """One node meets most of the inputs in turn, and has to outlive them all."""
-    with Rig(tmp_path_factory.mktemp("field")) as rig:
-        carton_model.save(rig.models / "carton.bayes3d")
-        rig.process = rig.start("recognition_node", track=False)
-        rig.diagnostics = rig.listen(DiagnosticArray, "/diagnostics")
-        yield rig
-        assert rig.process.interrupt() == 0
-        assert "Traceback" not in rig.process.log
+    assert not recognition_cell.set(NODE, track=False)
+    recognition_cell.diagnostics = recognition_cell.listen(DiagnosticArray, "/diagnostics")
+    return recognition_cell
 
 
 @pytest.fixture(scope="module")

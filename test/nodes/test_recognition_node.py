@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from node_rig import Rig
 from played_camera import PlayedCamera
 from pose_checks import NEW_POSE, WORLD_FROM_MESH, assert_near, best_pose, in_world
 from rcl_interfaces.srv import DescribeParameters
@@ -39,14 +38,8 @@ def nothing(view):
 
 
 @pytest.fixture(scope="module")
-def cell(tmp_path_factory, carton_model):
-    with Rig(tmp_path_factory.mktemp("recognition")) as rig:
-        summary = replace(carton_model.summary, pose_translation_error=0.003, pose_rotation_error=0.01)
-        replace(carton_model, summary=summary).save(rig.models / "carton.bayes3d")
-        rig.process = rig.start("recognition_node")
-        yield rig
-        assert rig.process.interrupt() == 0
-        assert "Traceback" not in rig.process.log
+def cell(recognition_cell):
+    return recognition_cell
 
 
 @pytest.fixture(scope="module")
@@ -181,9 +174,11 @@ def test_models_are_picked_up_and_a_damaged_one_stops_no_other(cell, camera, vie
 
     carton_model.save(cell.models / "broken.bayes3d", replace=True)
     cell.until(lambda: classes(labels) == ["broken", "carton"])
-    assert not cell.set(NODE, objects=["broken"])
+    with streaming(camera, view):
+        assert not cell.set(NODE, objects=["broken"])
+        (found,) = json.loads(cell.call(f"{NODE}/detect").message)["detections"]
+    assert found["name"] == "broken" and not found["alternatives"]
     cell.until(lambda: classes(labels) == ["broken"])
-    assert_near(best_pose(camera.recognise(view), "broken"), NEW_POSE)
 
     assert not cell.set(NODE, objects="", prior=["broken=0.01", "carton=0.99"])
     cell.until(lambda: classes(labels) == ["broken", "carton"])
