@@ -57,7 +57,7 @@ def _break_in_matches(placement: Placement, pairings: Pairings) -> int | None:
     misfit = (broken >= _MIN_BROKEN) & (broken > whole * np.maximum(0.4, 12 * (within[1] + 1) / (within[0] + 1)))
     # After a large turn the object shows other sides, so its matches vanish while the table's go on.
     usual_good, _, usual_around, _ = within * pairs / np.maximum(within[3], 1)
-    vanished = (usual_good > 3 * _MIN_BROKEN) & (whole < 0.08 * usual_good)
+    vanished = (usual_good > 3 * _MIN_BROKEN) & (whole < 0.08 * usual_good) & (placement.table is not None)
     found = misfit | (vanished & (steady > 0.4 * usual_around + _MIN_BROKEN))
     return int(moments[np.argmax(np.where(found, (broken + usual_good) / (whole + 1), 0)), 0]) if found.any() else None
 
