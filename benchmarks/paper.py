@@ -14,6 +14,7 @@ Times are processor time, so they hold on a busy machine.
 import argparse
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -25,29 +26,43 @@ from bayes3d_ros import Model, Recognizer, View, learn
 from bayes3d_ros.errors import LearningError
 from bayes3d_ros.features.corners import find_corners
 from bayes3d_ros.features.window import Window
+from bayes3d_ros.geometry.pose import Array
 from bayes3d_ros.recognition.random_search import RandomSearch
 from bayes3d_ros.report.evaluation import RECALL_ADD, Evaluation, Truth
 from bayes3d_ros.report.scores import scores
 from bayes3d_ros.report.text import table
+from bayes3d_ros.simulation.mesh import Mesh
 from bayes3d_ros.simulation.objects import polyhedron
 from bayes3d_ros.simulation.scenes import cluttered_scene, scan
 from bayes3d_ros.sources.opening import open_source
 from bayes3d_ros.sources.source import SourceOptions
 
+
+def vertices(mesh: Mesh) -> Array:
+    """The points where at least three faces meet."""
+    corners = np.column_stack([mesh.triangles.reshape(-1, 3).round(6), mesh.normals.reshape(-1, 3).round(2)])
+    points, faces = np.unique(np.unique(corners + 0.0, axis=0)[:, :3], axis=0, return_counts=True)
+    return points[faces >= 3]
+
+
 MESHES = {f"polyhedron_{seed}": polyhedron(seed, f"polyhedron_{seed}") for seed in range(6)}
-VERTICES = {name: np.unique(mesh.points.round(6), axis=0) for name, mesh in MESHES.items()}
+VERTICES = {name: vertices(mesh) for name, mesh in MESHES.items()}
 DRAWS = (25_000, 50_000, 100_000, 200_000, 400_000, 800_000, 1_600_000)
 FOUND_VERTEX = 0.05  # of the diameter
 TEMPLE_COMPONENTS = 60
 Rows = list[list[Any]]
 
 
-@cache
 def learned(name: str, views: int = 50, start: str = "rays", extensions: tuple[str, ...] = ()) -> Model | None:
     """A polyhedron's model, with a component for each vertex, or None if learning refuses."""
+    return _learned(name, views, start, extensions)
+
+
+@cache
+def _learned(name: str, views: int, start: str, extensions: tuple[str, ...]) -> Model | None:
     options = {"name": name, "components": len(VERTICES[name]), "start": start, "extensions": extensions}
     try:
-        return learn(scan(MESHES[name], views), preset="paper", **options)
+        return replace(learn(scan(MESHES[name], views), preset="paper", **options), views=())
     except LearningError:
         return None
 
@@ -144,7 +159,7 @@ def start(options: argparse.Namespace) -> Rows:
 def occlusion(options: argparse.Namespace) -> Rows:
     rows = [["model", "views", "class %", "pose %", "false"]]
     for views in (50, 25, 12):
-        for extensions in ((), ("view-weights",), ("priors",), ("view-weights", "priors")):
+        for extensions in ((), ("view-weights",), ("priors",)):
             figures = among_all(options.images // 2, views=views, extensions=extensions)
             rows.append([" + ".join(["paper", *extensions]), views, *cells(figures)])
     return rows

@@ -21,7 +21,7 @@ _FEWEST, _MOST_IN_PATCH = 4, 100
 _SAME_GROUP = 0.25  # radii
 _GROUP_REACH, _PATCH_REACH = 1.7, 2.2  # radii
 _SETTLED = 0.85  # share of the expected corners
-_MOST_PATCHES = 16
+_MOST_PATCHES, _MOST_PAIRED = 30, 40
 _WORK = 8000  # pairs of a component and a corner, over all patches
 
 
@@ -66,10 +66,12 @@ def _all_groups(flat: Array, expected: float) -> Array:
 
 
 def _groups(flat: Array, size: int) -> Array:
-    """Rows of middle, radius and isolation, for the `size` corners that gather around each corner."""
-    middle = flat
-    for _ in range(2):
-        middle = flat[np.argsort(np.abs(flat - middle[:, None]), 1)[:, :size]].mean(1)
-    distance = np.sort(np.abs(np.append(flat, np.inf) - middle[:, None]), 1)
+    """Rows of middle, radius and isolation, for the `size` corners nearest to the middle of each two."""
+    if size == len(flat):
+        return np.array([[flat.mean(), flat.std(), np.inf]])
+    first, second = np.triu_indices(min(len(flat), _MOST_PAIRED), 1)
+    between = (flat[first] + flat[second]) / 2
+    middle = np.unique(flat[np.sort(np.argsort(np.abs(flat - between[:, None]), 1)[:, :size], 1)].mean(1))
+    distance = np.sort(np.abs(flat - middle[:, None]), 1)
     radius = np.sqrt((distance[:, :size] ** 2).mean(1))
-    return np.column_stack([middle, radius, np.minimum(distance[:, size] / radius, 1e3)])
+    return np.column_stack([middle, radius, distance[:, size] / radius])

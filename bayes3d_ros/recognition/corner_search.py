@@ -13,6 +13,7 @@ from bayes3d_ros.geometry.camera import Camera
 from bayes3d_ros.geometry.pose import Array, transform
 from bayes3d_ros.model.model import Model
 from bayes3d_ros.recognition.annealed_search import FINAL_BLUR, AnnealedSearch
+from bayes3d_ros.recognition.evidence import log_bayes_factor
 from bayes3d_ros.recognition.hypothesis import Hypothesis
 from bayes3d_ros.recognition.random_search import RandomSearch
 from bayes3d_ros.recognition.refinement import Stage, refine
@@ -20,6 +21,8 @@ from bayes3d_ros.recognition.swarm import Patch, Swarm, SwarmModel
 
 
 class Search(Protocol):
+    """What `AnnealedSearch` and `RandomSearch` share."""
+
     def peaks(self, position: Array) -> Iterator[tuple[Patch, Swarm]]: ...
 
 
@@ -30,6 +33,7 @@ _WORKING_PIXELS = 640 * 480
 _FEWEST_CORNERS = 4
 _PEAKS_PER_PATCH, _MOST_REFINED = 5, 16
 _CLOSE = 4.0  # in blurred log likelihood: a peak this far behind the best may still overtake it
+_SURE = 7.0  # log Bayes factor
 _SAME_POSE = 0.12  # mean shift of the components, in diameters
 _STAGES = (Stage(2.5, (3.0, 2.0, 1.5, 1.0)), Stage(2.5, (0.7, 0.4, 0.0, 0.0, 0.0, 0.0)))
 
@@ -53,15 +57,27 @@ class CornerSearch:
 
     def among(self, corners: Features) -> list[Hypothesis]:
         """The hypotheses of all models on these corners."""
-        if len(corners) < _FEWEST_CORNERS:
-            return []
-        hypotheses = []
-        for model, search in self._searches:
-            peaks = [peak for patch, swarm in search.peaks(corners.position) for peak in _best(model, patch, swarm)]
-            poses = np.reshape([pose for _, pose in sorted(peaks, key=lambda peak: -peak[0])], (-1, 4, 4))
-            for row in _distinct(model.model, poses, _MOST_REFINED):
-                hypotheses.append(refine(model.model, {"corner": corners}, poses[row], _STAGES))
+        hypotheses: list[Hypothesis] = []
+        free = np.ones(len(corners), bool)
+        # Neighbours' corners mislead the search, so it is repeated without those of the objects already found.
+        while free.sum() >= _FEWEST_CORNERS:
+            found = [h for model, search in self._searches for h in _hypotheses(model, search, corners, free)]
+            hypotheses += found
+            before = free.sum()
+            for hypothesis in found:
+                if log_bayes_factor(hypothesis) > _SURE:
+                    free[hypothesis.assignments[0].explained] = False
+            if before - free.sum() < _FEWEST_CORNERS:
+                break
         return hypotheses
+
+
+def _hypotheses(model: SwarmModel, search: Search, corners: Features, free: Array) -> list[Hypothesis]:
+    """Peaks of the free corners' blurred likelihood, climbed on the whole mixture with all corners."""
+    peaks = [peak for patch, swarm in search.peaks(corners.position[free]) for peak in _best(model, patch, swarm)]
+    poses = np.reshape([pose for _, pose in sorted(peaks, key=lambda peak: -peak[0])], (-1, 4, 4))
+    rows = _distinct(model.model, poses, _MOST_REFINED)
+    return [refine(model.model, {"corner": corners}, poses[row], _STAGES) for row in rows]
 
 
 def _best(model: SwarmModel, patch: Patch, swarm: Swarm) -> list[tuple[float, Array]]:

@@ -16,7 +16,7 @@ from bayes3d_ros.recognition.uncertainty import overcounting
 # Real clutter holds coincidences that independent background features would not, so "nothing known"
 # starts well ahead.
 # The paper's few corners could never make that up, and its likelihood allows for crowds itself.
-_LOG_PRIOR_ODDS = {"default": -8.0, "paper": -1.0}
+_LOG_PRIOR_ODDS = {"default": -8.0, "paper": 0.0}
 _HOPELESS = -25.0  # log posterior odds
 _PLAUSIBLE = 0.01  # share of an instance's probability
 _SAME_ANGLE, _SAME_SHIFT = np.radians(8), 0.12
