@@ -13,7 +13,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from gazebo_views import GROUPS, LEARNED, is_rendered, mesh_prop, render_scans, render_tests
+from gazebo_views import GROUPS, LEARNED, is_rendered, mesh_prop, render_scan, render_tests
 
 from bayes3d_ros import Model, Recognizer, learn
 from bayes3d_ros.errors import LearningError
@@ -96,7 +96,7 @@ def main() -> None:
         if names := [name for name in GROUPS[group] if name in options.objects]:
             for name in names:
                 if not is_rendered(options.cache / options.scan / name):
-                    render_scans(options.meshes, options.cache, name)
+                    render_scan(options.meshes, options.cache, options.scan, name)
             if not is_rendered(options.cache / "test" / group):
                 render_tests(options.meshes, options.cache, group)
             measure(group, names, options)

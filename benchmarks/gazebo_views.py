@@ -43,8 +43,8 @@ def is_rendered(scene: Path) -> bool:
     return (scene / "scene_gt_info.json").exists()
 
 
-def render_scans(meshes: Path, cache: Path, name: str) -> None:
-    """Write fixed/NAME, an even hemisphere of views, and planned/NAME, the views that the planner asks for."""
+def render_scan(meshes: Path, cache: Path, scan: str, name: str) -> None:
+    """Write fixed/NAME, an even hemisphere of views, or planned/NAME, the views that the planner asks for."""
     from gazebo_camera import studio
 
     prop = mesh_prop(meshes, name)
@@ -55,12 +55,14 @@ def render_scans(meshes: Path, cache: Path, name: str) -> None:
             image = camera.photograph({name: stage_from_object}, camera_from_object @ invert(stage_from_object))
             return View(image, CAMERA, camera_from_object)
 
-        write_bop_scene(cache / "fixed" / name, [view_from(pose) for pose in hemisphere_poses(FIXED_VIEWS, distance)])
-        planner, views = ViewPlanner(np.zeros(3), distance), []
-        while len(views) < PLANNED_VIEWS and (goal := planner.next_view()) is not None:
-            views.append(view_from(invert(goal)))
-            planner.add(views[-1])
-        write_bop_scene(cache / "planned" / name, views)
+        if scan == "fixed":
+            views = [view_from(pose) for pose in hemisphere_poses(FIXED_VIEWS, distance)]
+        else:
+            planner, views = ViewPlanner(np.zeros(3), distance), []
+            while len(views) < PLANNED_VIEWS and (goal := planner.next_view()) is not None:
+                views.append(view_from(invert(goal)))
+                planner.add(views[-1])
+    write_bop_scene(cache / scan / name, views)
 
 
 def render_tests(meshes: Path, cache: Path, group: str) -> None:

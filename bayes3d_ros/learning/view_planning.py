@@ -18,7 +18,7 @@ from bayes3d_ros.learning.view_selection import Convergence
 LOWEST_ELEVATION = np.radians(15)
 _FEATURE_REACH = np.radians(14)  # how far, as a standard deviation, a feature keeps its look
 _PRIOR_INFORMATION = 0.5  # in typical views
-_MOVE_WORTH_A_VIEW = np.radians(240)  # a move this long doubles what a view costs
+_MOVE_WORTH_A_VIEW = np.radians(100)  # a move this long doubles what a view costs
 _SPENT_RADIUS = np.radians(9)  # no goal comes this near to a view taken or a goal skipped
 _DOUBT_RADIUS = np.radians(15)  # a goal near a skipped one is probably out of reach too
 
@@ -50,9 +50,7 @@ class ViewPlanner:
         self._distance = distance
         sphere = sphere_directions(1000)
         self._directions = sphere[sphere[:, 2] > np.sin(LOWEST_ELEVATION)]
-        # The model is also wanted from below the lowest goal, which only the goals at the rim can serve.
-        self._wanted = sphere[sphere[:, 2] > 0]
-        self._reach = _closeness(self._directions, self._wanted, _FEATURE_REACH)
+        self._reach = _closeness(self._directions, self._directions, _FEATURE_REACH)
         self._reachable = np.ones(len(self._directions))  # probability; zero once spent
         self._cameras: list[Array] = []  # world_from_camera
         self._convergence = Convergence()
@@ -102,7 +100,7 @@ class ViewPlanner:
         corners = np.array(self._corners, float) + 10
         # Bounded, so that a blank side draws more views but not all of them.
         richness = np.clip(corners / (corners.mean() if len(corners) else 1), 0.5, 1.5)
-        reach = _closeness(self._wanted, seen_from, _FEATURE_REACH)
+        reach = _closeness(self._directions, seen_from, _FEATURE_REACH)
         information = _PRIOR_INFORMATION + reach @ richness
         expected_richness = information / (_PRIOR_INFORMATION + reach.sum(1))
         return (1 / information - 1 / (information + expected_richness * self._reach)).sum(1)
