@@ -68,7 +68,7 @@ def pose_jacobian(points: Array, pose: Array, anchor: Array | None = None) -> Ar
 
 def _sliding_jacobian(position: Array, lever: Array, depth_lever: Array) -> Array:
     """The sideways motion of `lever`, less `position` times the motion in depth of `depth_lever`."""
-    jacobian = np.zeros((*position.shape, 6))
+    jacobian = np.zeros((*position.shape, 6), position.dtype)
     jacobian[..., 0, 0] = jacobian[..., 1, 1] = 1
     jacobian[..., 2] = -position
     jacobian[..., 3] = -position * depth_lever[..., 1:2]

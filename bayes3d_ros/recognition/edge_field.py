@@ -1,6 +1,7 @@
 """An image as the search by edges needs it: orientation and colour at every pixel of a pyramid."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import cache
 
 import cv2
 import numpy as np
@@ -18,52 +19,49 @@ _SURROUND, _SURROUND_SHARE = (7, 7), 0.2
 _OBJECT_SHARE = 0.25  # prior, near an object
 
 
-@dataclass(frozen=True, eq=False)
 class EdgeField:
-    """Each octave halves the last. Lens distortion is removed, and pixels are square."""
+    """Each octave halves the last, and is worked out on first use. Lens distortion is removed, and pixels are square."""
 
-    orientation: list[Array]  # (h, w, 2) the gradient's doubled angle, as a vector no longer than one
-    colour_bins: Array  # of the first octave
-    common: Array  # the image's colour histogram
-    in_colour: bool
-    corner: Array  # (2,) the top left corner, on the plane z = 1
-    pixel: float  # of the first octave
-
-    @classmethod
-    def of(cls, image: Array, camera: Camera) -> "EdgeField":
+    def __init__(self, image: Array, camera: Camera) -> None:
         window = Window.of(image, camera, min(1.0, float(np.sqrt(_MOST_PIXELS / (camera.width * camera.height)))))
-        low, ideal = _rectified(window)
+        first_pixel, ideal = _rectified(window)
+        self.corner = first_pixel - window.pixel / 2  # the top left, on the plane z = 1
+        self.pixel = window.pixel  # of the first octave
+        self.longest_side = max(ideal.shape[:2])
+        self._images = [ideal]
+        for _ in range(OCTAVES - 1):
+            self._images.append(cv2.resize(self._images[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
         sampled = sample_colours(image)
-        pyramid = [opponent(cv2.GaussianBlur(ideal, (3, 3), 0.8))]
-        for _ in range(OCTAVES - 1):
-            pyramid.append(
-                cv2.GaussianBlur(
-                    cv2.resize(pyramid[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), (3, 3), 0.7
-                )
-            )
-        return cls(
-            [_orientation(*gradients(octave, exposure_gain(sampled))) for octave in pyramid],
-            colour_bin(to_colour(pyramid[0])),
-            histogram(colour_bin(to_colour(sampled))),
-            has_colour(sampled),
-            low - window.pixel / 2,
-            window.pixel,
-        )
+        self._gain, self._in_colour = exposure_gain(sampled), has_colour(sampled)
+        self._common = histogram(colour_bin(to_colour(sampled)))
+        self._octaves: dict[int, tuple[Array, Array]] = {}
 
-    def belonging(self, palette: Array, in_colour: bool) -> list[Array]:
-        """For each octave, the probability that a pixel's colour comes from an object's histogram."""
-        own, common = palette, self.common
-        if not (in_colour and self.in_colour):
+    def channels(self, palette: Array, in_colour: bool) -> Callable[[int], Array]:
+        """For an object's colour histogram, the function from an octave to its three channels (h, w, 3).
+
+        Two are the gradient's doubled angle, as a vector. The third is the probability that the colour is the object's.
+        """
+        own, common = palette, self._common
+        if not (in_colour and self._in_colour):
             own, common = (np.broadcast_to(h.sum((1, 2), keepdims=True), h.shape) for h in (own, common))
-        table = _OBJECT_SHARE * own / (_OBJECT_SHARE * own + (1 - _OBJECT_SHARE) * common + 1e-5)
-        pyramid = [table.astype(np.float32).ravel().take(self.colour_bins)]
-        for _ in range(OCTAVES - 1):
-            pyramid.append(cv2.resize(pyramid[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
-        return pyramid
+        table = (_OBJECT_SHARE * own / (_OBJECT_SHARE * own + (1 - _OBJECT_SHARE) * common + 1e-5)).ravel()
+
+        @cache
+        def of_octave(octave: int) -> Array:
+            if octave not in self._octaves:
+                opponents = opponent(cv2.GaussianBlur(self._images[octave], (3, 3), 0.7))
+                self._octaves[octave] = _orientation(*gradients(opponents, self._gain)), colour_bin(to_colour(opponents))
+            orientation, bins = self._octaves[octave]
+            return cv2.merge([orientation, table.astype(np.float32).take(bins)])
+
+        return of_octave
 
 
 def _rectified(window: Window) -> tuple[Array, Array]:
     """The position of the first pixel, and the window as an ideal camera would have seen it."""
+    (across, skew, _), (_, down, _) = window.camera.matrix[:2]
+    if not len(window.camera.distortion) and abs(across - down) + abs(skew) < 0.003 * down:
+        return window.bounds[0], window.image
     # Past 50 degrees off the axis an ideal camera stretches things too much to be searched.
     low, high = np.clip(window.bounds, -1.2, 1.2)
     width, height = (np.round((high - low) / window.pixel).astype(int) // 4 * 4 + 4).tolist()

@@ -32,7 +32,7 @@ class EdgeSearch:
     def hypotheses(self, image: Array, camera: Camera) -> list[Hypothesis]:
         if not self._proposers:
             return []
-        field = EdgeField.of(image, camera)
+        field = EdgeField(image, camera)
         return [found for proposer in self._proposers for found in _refined(proposer.propose(field), image, camera)]
 
 

@@ -15,7 +15,7 @@ from bayes3d_ros.model.projection import cone, project_points
 
 CELLS_PER_DIAGONAL = 22
 SIDE = 19  # cells
-SAMPLES = 384  # edge components kept for each direction
+SAMPLES = 320  # edge components kept for each direction
 _ROLLS = 30
 _DIRECTIONS = 160
 _RANK = 160
@@ -33,6 +33,7 @@ class EdgeTemplates:
 
     rotation: Array  # (t, 3, 3) camera_from_object, for an object on the optical axis
     direction: Array  # (t,)
+    sight: Array  # (d, 3) unit vector from the camera to the object, in the object's frame
     basis: Array  # (SIDE * SIDE * 3, rank)
     coefficients: Array  # (rank, t)
     blob: Array  # (SIDE, SIDE) the mean of the belonging channel
@@ -55,7 +56,7 @@ class EdgeTemplates:
         poses = np.array([look_at(model.centre + np.median(distances) * d, model.centre) for d in directions])
         pictures = np.array([_draw(model, body, edges, pose, row) for pose, row in zip(poses, length, strict=True)])
         rolls = 2 * np.pi * np.arange(_ROLLS) / _ROLLS
-        templates = np.concatenate([_rolled(pictures, roll) for roll in rolls])
+        templates = np.stack([_rolled(pictures, roll) for roll in rolls], 1).reshape(-1, SIDE, SIDE, 3)
         flat = unit(templates.reshape(len(templates), -1))
         basis = _principal_axes(flat)
         spins = np.array([cv2.Rodrigues(np.array([0, 0, roll]))[0] for roll in rolls])
@@ -63,13 +64,14 @@ class EdgeTemplates:
         favoured = np.cumsum(length * (_INNER_EDGE_WEIGHT + np.abs(trust[:, 0] - trust[:, 1])), 1)
         drawn = np.array([np.searchsorted(row, row[-1] * (np.arange(SAMPLES) * 0.618034 % 1)) for row in favoured])
         return cls(
-            (spins[:, None] @ poses[:, :3, :3]).reshape(-1, 3, 3),
-            np.tile(np.arange(len(directions)), _ROLLS),
+            (spins @ poses[:, None, :3, :3]).reshape(-1, 3, 3),
+            np.repeat(np.arange(len(directions)), _ROLLS),
+            -directions,
             basis,
             np.ascontiguousarray(unit(flat @ basis).T),
             templates[..., 2].mean(0),
-            edges.mean[drawn] - model.centre,
-            edges.tangent[drawn],
+            (edges.mean[drawn] - model.centre).astype(np.float32),
+            edges.tangent[drawn].astype(np.float32),
             (trust[:, 0] - trust[:, 1])[drawn],
             histogram(colour_bin(body.colours), brightness_blur=_LIGHT_CHANGE),
             bool(edges.descriptor[:, 1].any()),
@@ -122,9 +124,9 @@ def _rolled(pictures: Array, roll: float) -> Array:
 
 
 def _principal_axes(rows: Array) -> Array:
-    """An orthonormal basis that nearly spans the rows, by power iteration."""
+    """An orthonormal basis that nearly spans the rows, strongest axis first, by power iteration."""
     basis = np.random.default_rng(0).standard_normal((rows.shape[1], _RANK)).astype(np.float32)
     gram = rows.T @ rows
     for _ in range(3):
         basis = np.linalg.qr(gram @ basis)[0]
-    return basis
+    return basis @ np.linalg.eigh(basis.T @ gram @ basis)[1][:, ::-1]
