@@ -43,7 +43,11 @@ class EdgeAligner:
         tangent = self.templates.tangents[direction, :samples] @ single[:, :3, :3].transpose(0, 2, 1)
         x, y = (tangent[..., i] - position[..., i] * tangent[..., 2] for i in (0, 1))
         normal = np.array([y, -x]) / (np.hypot(x, y) + 1e-12)
-        fit = self._fit(self._read(position, normal * step, step[:, 0] * steps), normal, self.templates.polarity[direction, :samples])
+        fit = self._fit(
+            self._read(position, normal * step, step[:, 0] * steps),
+            normal,
+            self.templates.polarity[direction, :samples],
+        )
         good = np.maximum(fit, 0)
         total, first, second = (_MOMENTS @ (good * good * good).reshape(len(fit), -1)).reshape(3, *x.shape)
         offset = first / (total + 1e-6)
@@ -63,7 +67,11 @@ class EdgeAligner:
         for octave in np.unique(octaves).tolist():
             rows, scale = np.flatnonzero(octaves == octave), 1 / (self.field.pixel * 2**octave)
             x, y = (
-                ((position[rows, :, i] - float(self.field.corner[i])) * scale - 0.5 + _OFFSETS[:, None, None] * (stride[i, rows] * scale)).reshape(-1, position.shape[1])
+                (
+                    (position[rows, :, i] - float(self.field.corner[i])) * scale
+                    - 0.5
+                    + _OFFSETS[:, None, None] * (stride[i, rows] * scale)
+                ).reshape(-1, position.shape[1])
                 for i in (0, 1)
             )
             read = cv2.remap(self.channels(octave), x, y, cv2.INTER_NEAREST, borderMode=cv2.BORDER_CONSTANT)

@@ -50,7 +50,10 @@ class EdgeField:
         def of_octave(octave: int) -> Array:
             if octave not in self._octaves:
                 opponents = opponent(cv2.GaussianBlur(self._images[octave], (3, 3), 0.7))
-                self._octaves[octave] = _orientation(*gradients(opponents, self._gain)), colour_bin(to_colour(opponents))
+                self._octaves[octave] = (
+                    _orientation(*gradients(opponents, self._gain)),
+                    colour_bin(to_colour(opponents)),
+                )
             orientation, bins = self._octaves[octave]
             return cv2.merge([orientation, table.astype(np.float32).take(bins)])
 
