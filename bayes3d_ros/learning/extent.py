@@ -13,7 +13,7 @@ _MIN_IN_FRAME = 0.35
 _LINK = 0.05  # of the cameras' distance: the widest gap within one body
 _MIN_COMPANY = 3  # other points within half a link
 _MIN_BODY = 8
-_HOLDER_LENGTH = 2.0  # in radii of the object
+_HOLDER_LENGTH = 1.5  # in radii of the object
 
 
 def object_rows(points: Array, stage: Stage, table: Table | None) -> Array:
@@ -49,7 +49,7 @@ def holder_top(points: Array, stage: Stage) -> float | None:
     """The z below which a body's points are a gripper's, if the poses are in the frame of a tool that holds it.
 
     A tool frame's z axis points out through the fingers, and the views converge on the object. So what runs
-    back along that axis, for much further than the body reaches in any forward direction, is not the object.
+    back along that axis to the picture's rim, much further than the body reaches forward, is not the object.
     """
     offset = points - stage.centre
     ahead = offset[offset[:, 2] > 0]
@@ -57,7 +57,9 @@ def holder_top(points: Array, stage: Stage) -> float | None:
         return None
     radius = np.percentile(np.abs(ahead).max(1), 98)
     on_axis = np.linalg.norm(stage.centre[:2]) < radius
-    if on_axis and np.sum(offset[:, 2] < -_HOLDER_LENGTH * radius) >= _MIN_BODY:
+    behind = offset[:, 2] < -max(_HOLDER_LENGTH * radius, 0.7 * stage.half_picture)
+    stands_on_origin = abs(points[:, 2].min()) < _LINK * stage.distance  # as on a turntable
+    if on_axis and behind.sum() >= _MIN_BODY and not stands_on_origin:
         return float(stage.centre[2] - np.percentile(ahead[:, 2], 99))
     return None
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+from scipy.spatial import cKDTree
 
 from bayes3d_ros.features.colour import colour_bin, opponent, to_colour
 from bayes3d_ros.features.window import Window
@@ -20,6 +21,7 @@ _MOST_VIEWS = 20
 _FIRST_GUESS = 0.16  # half the side of a cube, over the cameras' distance
 _ROUNDS = ((0.35, 36), (0.15, 44))  # margin around the last box, and cells along a side
 _FILM = 0.01  # of that distance: marks and shadows on the table seem to stand this high
+_LOW, _MIN_BENEATH = 0.05, 15
 _DETAIL = 220
 _MIN_AGREEMENT = 0.88  # share of the views
 _MAX_ON_BORDER = 0.02  # share of the cells
@@ -46,6 +48,19 @@ def hull_points(views: Sequence[View], stage: Stage, table: Table | None) -> Arr
         box = bounding_box(points)
     on_border = np.isclose(points[:, None], space).any((1, 2))
     return points if on_border.mean() < _MAX_ON_BORDER else points[:0]
+
+
+def is_pattern(hull: Array, points: Array, stage: Stage, table: Table) -> bool:
+    """Whether a low hull is only a patch of the table's colours: an object would hide the table's points beneath."""
+    if not len(hull) or np.median(table.height(hull)) > _LOW * stage.distance:
+        return False
+    foot = hull - table.height(hull)[:, None] * table.normal
+    own, cell = points[~table.clears(points)], _FILM * stage.distance
+    reach = np.linalg.norm(foot - foot.mean(0), axis=1).max() + cell
+    own = own[np.linalg.norm(own - foot.mean(0), axis=1) < reach]
+    beneath = cKDTree(foot).query(own)[0] < cell
+    covered = len(np.unique(np.round(foot / (2 * cell)), axis=0)) * (2 * cell) ** 2 / (np.pi * reach**2)
+    return bool(beneath.sum() >= _MIN_BENEATH and beneath.mean() > 0.5 * covered)
 
 
 def _carved(points: Array, windows: Sequence[Window], poses: Array, palette: Array) -> Array:

@@ -54,7 +54,7 @@ def _break_in_matches(placement: Placement, pairings: Pairings) -> int | None:
     across = (pairings.pairs[:, 0] < moments) & (pairings.pairs[:, 1] >= moments)
     counts = np.column_stack([good, bad, around, np.ones(len(good))])
     (whole, broken, steady, pairs), within = (across @ counts).T, (~across @ counts).T
-    misfit = (broken >= _MIN_BROKEN) & (broken > whole * np.maximum(0.4, 12 * (within[1] + 1) / (within[0] + 1)))
+    misfit = (broken >= _MIN_BROKEN) & (broken > 0.4 * whole) & (within[0] > 12 * (within[1] + 1))
     # After a large turn the object shows other sides, so its matches vanish while the table's go on.
     usual_good, _, usual_around, _ = within * pairs / np.maximum(within[3], 1)
     vanished = (usual_good > 3 * _MIN_BROKEN) & (whole < 0.08 * usual_good) & (placement.table is not None)

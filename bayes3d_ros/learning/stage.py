@@ -41,6 +41,11 @@ class Stage:
         return float(np.median(np.linalg.norm(self.eyes - self.centre, axis=1)))
 
     @property
+    def half_picture(self) -> float:
+        """How far from the centre things begin to leave the images."""
+        return self.distance * float(np.median(np.ptp(self.fields, axis=1).min(1))) / 2
+
+    @property
     def box(self) -> Array:
         """The region (2, 3) in which the object and its table are sought."""
         return self.centre + _REACH * self.distance * np.array([[-1.0], [1.0]])

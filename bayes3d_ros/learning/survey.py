@@ -15,7 +15,7 @@ from bayes3d_ros.geometry.view import View
 from bayes3d_ros.learning import diagnosis
 from bayes3d_ros.learning.bundle import adjust_bundle
 from bayes3d_ros.learning.extent import holder_top, object_rows, standing_box
-from bayes3d_ros.learning.hull import hull_points
+from bayes3d_ros.learning.hull import hull_points, is_pattern
 from bayes3d_ros.learning.movement import check_object_stayed
 from bayes3d_ros.learning.pairings import Pairings, link_latest
 from bayes3d_ros.learning.placement import Placement
@@ -32,7 +32,7 @@ _EARLY_LOOKS = (25, 40)
 _CATCH_UP = 3  # views per view added
 _EARLY_MARGIN, _EMPTY_RIM = 0.03, 0.08
 _SCALE_TOLERANCE = 1.25
-_PLAIN = 15  # points per view, below which they may not reach the object's ends
+_SPARSE_PER_VIEW, _SPARSE = 15, 700  # fewer points than either may not reach the object's ends
 _HULL_MARGIN = 0.015
 _MAX_POINT_ERROR = 3.0  # in units of the noise
 _SHARP_SHARE = 70  # percent of the points
@@ -98,8 +98,10 @@ class Survey:
         """The placement with a box around the body on which its views converge."""
         stage, table = placement.stage, placement.table
         body = points[object_rows(points, stage, table)]
-        is_plain = len(body) < _PLAIN * len(self.views)
-        hull = hull_points(self.views, stage, table) if is_plain else body[:0]
+        is_sparse = len(body) < max(_SPARSE_PER_VIEW * len(self.views), _SPARSE)
+        hull = hull_points(self.views, stage, table) if is_sparse else body[:0]
+        if table is not None and is_pattern(hull, points, stage, table):
+            hull = hull[:0]
         if len(hull):
             # On a plain table, the only points may be those of the object's foot and shadow.
             plane = ground_plane(points, stage)

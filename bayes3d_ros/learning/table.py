@@ -86,8 +86,8 @@ def _reaches_beyond_object(table: Table, points: Array, stage: Stage) -> bool:
     height = table.height(points)
     own = np.abs(height) < table.roughness
     standing = (height > 2 * table.roughness) & (stage.in_frame(points) > 0.5)
-    half_picture = stage.distance * np.median(np.ptp(stage.fields, axis=1).min(1)) / 2
-    rim_is_cut = own.any() and np.percentile(np.linalg.norm(points[own] - stage.centre, axis=1), 95) > half_picture
+    off_centre = np.linalg.norm(points[own] - stage.centre, axis=1)
+    rim_is_cut = own.any() and np.percentile(off_centre, 95) > stage.half_picture
     if min(standing.sum(), own.sum()) < _MIN_POINTS:
         return bool(rim_is_cut)
     flat = points - height[:, None] * table.normal

@@ -95,10 +95,8 @@ def test_a_trial_model_owes_nothing_to_the_views_left_out():
     placement = surveyed(scan(), BOX.box * 1.1)
     left_out = folds(placement.poses)[0]
     blinded = [found[:0] if row in left_out else found for row, found in enumerate(placement.keypoints)]
-    trials = [
-        Fitter([each], None).fit_without("keypoint", left_out)
-        for each in (placement, replace(placement, keypoints=blinded))
-    ]
+    both = placement, replace(placement, keypoints=blinded)
+    trials = [Fitter([each], None).fit_without("keypoint", left_out) for each in both]
     assert len(trials[0]) > 100 and np.array_equal(trials[0].mean, trials[1].mean)
 
 

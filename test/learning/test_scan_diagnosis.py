@@ -56,7 +56,7 @@ def test_a_wrong_focal_length_is_named():
 @pytest.mark.parametrize("table", [None, 1])
 def test_an_object_that_moved_is_named(table):
     moved = scan(BOX.moved(motion(0.015, 0.015, 0, 0, 0, 0.1)), table)
-    with pytest.raises(LearningError, match="moved during the scan, at about view 1[234] "):
+    with pytest.raises(LearningError, match=r"moved during the scan, at about view 1[234] "):
         learn(scan(BOX, table)[:12] + moved[12:])
 
 
