@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from bayes3d_ros.geometry.image import to_grey
 from bayes3d_ros.geometry.pose import Array
 
 NEUTRAL = 128.0
@@ -11,6 +12,7 @@ _OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [0, -1, 1], [-1, 0.5, 0.5]], np.fl
 _DARK = 20.0  # grey levels below which colour is mostly noise
 _CHROMA_SCALE = 70.0
 _SAMPLES = 6000
+_WELL_EXPOSED, _MOST_GAIN = 200.0, 3.0
 
 
 def opponent(image: Array) -> Array:
@@ -47,8 +49,18 @@ def histogram(bins: Array, weight: Array | None = None, brightness_blur: float =
 
 def sample_colours(image: Array) -> Array:
     """The `opponent` values (n, 3) of a few thousand pixels spread over an image."""
+    return opponent(_sampled(image)).reshape(-1, 3)
+
+
+def exposure_gain(image: Array) -> float:
+    """The factor that makes a dark image's contrasts as strong as a well exposed one's."""
+    below = np.cumsum(np.bincount(to_grey(_sampled(image)).ravel()))
+    return float(np.clip(_WELL_EXPOSED / (np.searchsorted(below, 0.98 * below[-1]) + 1), 1, _MOST_GAIN))
+
+
+def _sampled(image: Array) -> Array:
     stride = max(int(np.sqrt(image.shape[0] * image.shape[1] / _SAMPLES)), 1)
-    return opponent(np.ascontiguousarray(image[::stride, ::stride])).reshape(-1, 3)
+    return np.ascontiguousarray(image[::stride, ::stride])
 
 
 def has_colour(colours: Array) -> bool:

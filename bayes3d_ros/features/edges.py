@@ -15,8 +15,8 @@ _BLUR = 0.9
 _WEAK, _STRONG = 2.0, 4.0  # Canny's thresholds, in grey levels per pixel
 _CHROMA_GAIN = 1.4
 _HALF_SALIENT = 5.0  # faint edges are mostly noise and shading
+_MIN_CREST = 0.14  # a sharp step gives about 0.5
 _SIDE = 2.5  # working pixels from the edge to where a side's colour is read
-_WELL_EXPOSED = 200.0
 
 # Columns of an element's descriptor. The first side lies along (tangent y, -tangent x).
 COLOURS = slice(0, 6)
@@ -31,17 +31,11 @@ def gradients(opponents: Array, gain: float) -> tuple[Array, Array]:
     return cv2.Sobel(scaled, cv2.CV_32F, 1, 0, scale=1 / 8), cv2.Sobel(scaled, cv2.CV_32F, 0, 1, scale=1 / 8)
 
 
-def exposure_gain(sampled: Array) -> float:
-    """What makes a dark image's edges as strong as a well exposed one's."""
-    bright = np.partition(sampled[:, 0], len(sampled) * 49 // 50)[len(sampled) * 49 // 50]
-    return float(np.clip(_WELL_EXPOSED / (bright + 1), 1, 3))
-
-
 def find_edges(window: Window) -> Features:
     """The edge elements of a window."""
     sampled = sample_colours(window.whole)
     opponents = opponent(cv2.GaussianBlur(window.image.astype(np.float32), (0, 0), _BLUR))
-    points, normal, strength = _ridge_points(*gradients(opponents, exposure_gain(sampled)))
+    points, normal, strength = _ridge_points(*gradients(opponents, window.gain))
     sides = to_colour(_read(opponents, points[:, None] + _SIDE * normal[:, None] * [[1], [-1]]))
     common, bins = histogram(colour_bin(to_colour(sampled))), colour_bin(sides)
     # A floor, since a colour that this image happens to lack is not impossible.
@@ -74,7 +68,9 @@ def _ridge_points(dx: Array, dy: Array) -> tuple[Array, Array, Array]:
     across = points[:, None] + normal[:, None] * [[-1], [0], [1]]
     before, at, after = np.hypot(_read(dx, across), _read(dy, across))[np.arange(len(x)), :, channel].T
     offset = np.clip(0.5 * (after - before) / np.maximum(2 * at - before - after, 1e-6), -0.8, 0.8)
-    return points + offset[:, None] * normal, normal.astype(float), at + 1e-3
+    # Smooth shading has a steepest line too, but no crest there.
+    crest = 2 * at - before - after > _MIN_CREST * at
+    return (points + offset[:, None] * normal)[crest], normal[crest].astype(float), at[crest] + 1e-3
 
 
 def _read(image: Array, points: Array) -> Array:

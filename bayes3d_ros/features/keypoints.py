@@ -17,7 +17,7 @@ _DETECTOR_BIAS = 0.25
 
 def find_keypoints(window: Window) -> Features:
     """The keypoints of a window."""
-    detector = cv2.SIFT_create(_MOST, contrastThreshold=_CONTRAST)  # type: ignore[attr-defined,unused-ignore]
+    detector = cv2.SIFT_create(_MOST, contrastThreshold=_CONTRAST / window.gain)  # type: ignore[attr-defined,unused-ignore]
     found, histograms = detector.detectAndCompute(to_grey(window.image), None)
     x, y, size, degrees = np.array([(*k.pt, k.size, k.angle) for k in found]).reshape(-1, 4).T
     gradient = np.radians(degrees)

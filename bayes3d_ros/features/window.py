@@ -6,6 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from bayes3d_ros.features.colour import exposure_gain
 from bayes3d_ros.geometry.camera import Camera
 from bayes3d_ros.geometry.pose import Array, box_corners, transform
 
@@ -52,6 +53,11 @@ class Window:
         return cls.of(
             image, camera, scale, np.array([pixels.min(0) - _MARGIN / scale, pixels.max(0) + _MARGIN / scale])
         )
+
+    @cached_property
+    def gain(self) -> float:
+        """What would make the camera's image a well exposed one."""
+        return exposure_gain(self.whole)
 
     @property
     def pixel(self) -> float:

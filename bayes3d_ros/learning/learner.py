@@ -95,6 +95,10 @@ class Learner:
             model = Model(
                 options.name, options.preset, fitter.completed(components), fitter.box, fitter.poses, body=fitter.body
             )
+            if kind != _KINDS[-1] and not self_check.is_textured(model):
+                for trial, rows in zip(trials, folds, strict=True):
+                    trial[kind] = fitter.fit_without(kind, rows)
+                continue
             model = with_symmetry(replace(model, views=fitter.views))
             for done, (trial, rows) in enumerate(zip(trials, folds, strict=True)):
                 options.progress("self-check", done, len(folds))

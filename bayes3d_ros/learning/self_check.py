@@ -4,10 +4,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from bayes3d_ros.geometry.pose import Array, box_corners, transform
+from bayes3d_ros.geometry.pose import Array, box_corners, invert, transform, unit
 from bayes3d_ros.geometry.view import View
 from bayes3d_ros.learning.view_spacing import spread_views
+from bayes3d_ros.model.marks import unit_descriptor
 from bayes3d_ros.model.model import Model
+from bayes3d_ros.model.projection import cone
 from bayes3d_ros.model.summary import SelfCheck
 from bayes3d_ros.model.symmetry import equivalent_poses, pose_distance
 from bayes3d_ros.recognition.recognizer import Recognizer
@@ -16,6 +18,8 @@ _CHECKED, _MOST_LEFT_OUT = 9, 0.25  # views in all, and the share that one trial
 _MOST_TRIALS = 3
 _RIGHT = 0.1  # of the diameter: the mean error of points halfway to the box's corners
 _PASS = 0.85
+_RICH_DESCRIPTOR = 8.3  # sum of its entries; an even one has 11.3
+_MIN_RICH = 95  # keypoints per view
 
 
 def folds(poses: Array) -> list[Array]:
@@ -38,15 +42,27 @@ def check(trials: Iterable[tuple[Model, Array]], views: Sequence[View], poses: A
             for found in recognizer.recognize(views[row].image, views[row].camera):
                 if _is_right(model, found.camera_from_object, poses[row]):
                     angle, shift = pose_distance(model, found.camera_from_object, poses[row])
-                    errors.append((shift * model.diameter, angle, len(found.support)))
+                    errors.append((shift * model.diameter, angle))
                     break
-    shift, angle, support = np.median(errors, axis=0).tolist() if errors else (0.0, 0.0, 0)
-    return SelfCheck(count, len(errors), shift, angle, int(support))
+    shift, angle = np.median(errors, axis=0).tolist() if errors else (0.0, 0.0)
+    return SelfCheck(count, len(errors), shift, angle)
 
 
 def passed(result: SelfCheck) -> bool:
     """Whether nearly every view was recognised."""
     return result.found >= _PASS * result.views
+
+
+def is_textured(model: Model) -> bool:
+    """Whether a view shows enough keypoints of surface texture.
+
+    The views left out share the scan's light, so a plain object can pass on keypoints of its shading, which other
+    light moves. Those have gradients in few directions, and so a sparse descriptor.
+    """
+    keypoints = model.components["keypoint"]
+    rich = keypoints[unit_descriptor(keypoints.descriptor).sum(1) > _RICH_DESCRIPTOR]
+    towards_eye = unit(invert(model.view_poses)[:, :3, 3] - model.centre)
+    return bool(np.median(cone(towards_eye @ rich.view_axis.T, rich.view_concentration) @ rich.weight) > _MIN_RICH)
 
 
 def _is_right(model: Model, pose: Array, truth: Array) -> bool:

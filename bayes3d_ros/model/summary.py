@@ -11,7 +11,6 @@ class SelfCheck:
     found: int = 0
     translation_error: float = 0.0  # metres
     rotation_error: float = 0.0  # radians
-    support: int = 0  # features explained
 
 
 @dataclass(frozen=True)

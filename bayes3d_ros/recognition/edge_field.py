@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from bayes3d_ros.features.colour import colour_bin, has_colour, histogram, opponent, sample_colours, to_colour
-from bayes3d_ros.features.edges import exposure_gain, gradients
+from bayes3d_ros.features.edges import gradients
 from bayes3d_ros.features.window import Window
 from bayes3d_ros.geometry.camera import Camera
 from bayes3d_ros.geometry.pose import Array
@@ -32,7 +32,7 @@ class EdgeField:
         for _ in range(OCTAVES - 1):
             self._images.append(cv2.resize(self._images[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
         sampled = sample_colours(image)
-        self._gain, self._in_colour = exposure_gain(sampled), has_colour(sampled)
+        self._gain, self._in_colour = window.gain, has_colour(sampled)
         self._common = histogram(colour_bin(to_colour(sampled)))
         self._octaves: dict[int, tuple[Array, Array]] = {}
 

@@ -9,11 +9,12 @@ from bayes3d_ros.features.edges import EDGE_DETAIL, find_edges
 from bayes3d_ros.features.keypoints import find_keypoints
 from bayes3d_ros.features.window import FULL_DETAIL, Window
 from bayes3d_ros.geometry.camera import Camera
-from bayes3d_ros.geometry.pose import Array
+from bayes3d_ros.geometry.pose import Array, invert
 from bayes3d_ros.model.model import Model
 from bayes3d_ros.recognition.hypothesis import FeatureSets
 
-_OVERVIEW_PIXELS = 400 * 300
+_OVERVIEW_PIXELS = (400 * 300, 1024 * 768)  # at least, and at most
+_SMALLEST_DIAGONAL = 100  # working pixels
 _FINDERS = {
     "keypoint": (find_keypoints, FULL_DETAIL),
     "edge": (find_edges, EDGE_DETAIL),
@@ -21,9 +22,19 @@ _FINDERS = {
 }
 
 
-def overview(image: Array, camera: Camera) -> Window:
-    """The whole image, small enough to search quickly."""
-    return Window.of(image, camera, min(1.0, float(np.sqrt(_OVERVIEW_PIXELS / (camera.width * camera.height)))))
+def farthest_look(model: Model) -> float:
+    """The angle that the box's diagonal spans from twice the scan's usual distance."""
+    return float(
+        model.diameter / (2 * np.median(np.linalg.norm(invert(model.view_poses)[:, :3, 3] - model.centre, axis=1)))
+    )
+
+
+def overview(image: Array, camera: Camera, smallest: float) -> Window:
+    """The whole image, as small as it can be while an object that spans the angle `smallest` shows its texture."""
+    least, most = np.sqrt(np.array(_OVERVIEW_PIXELS) / (camera.width * camera.height))
+    return Window.of(
+        image, camera, min(1.0, float(np.clip(_SMALLEST_DIAGONAL / (smallest * camera.focal), least, most)))
+    )
 
 
 def features_around(image: Array, camera: Camera, model: Model, pose: Array, kinds: Collection[str]) -> FeatureSets:

@@ -17,7 +17,7 @@ from bayes3d_ros.recognition.detection import Detection
 from bayes3d_ros.recognition.edge_search import EdgeSearch
 from bayes3d_ros.recognition.hypothesis import Hypothesis
 from bayes3d_ros.recognition.keypoint_search import KeypointSearch
-from bayes3d_ros.recognition.looking import features_around, overview
+from bayes3d_ros.recognition.looking import farthest_look, features_around, overview
 from bayes3d_ros.recognition.refinement import FROM_ROUGH, refine
 from bayes3d_ros.recognition.reporting import to_detection
 from bayes3d_ros.recognition.rivals import Rivals
@@ -54,6 +54,8 @@ class Recognizer:
         sought = [model for model in models if model.name in self.log_priors]
         textured = [model for model in sought if len(model.components.get("keypoint", ()))]
         self._keypoints = KeypointSearch(textured) if textured else None
+        # An object with edges does not depend on keypoints to be found.
+        self._smallest = min((farthest_look(model) for model in textured if not model.body), default=np.inf)
         self._edges = EdgeSearch(sought)
         self._corners = CornerSearch(sought, search)
         self._rivals = Rivals(sought)
@@ -103,7 +105,11 @@ class Recognizer:
         return weigh(readings, self.log_priors)[0] if len(readings) > len(instance.readings) else instance
 
     def _hypotheses(self, image: Array, camera: Camera) -> list[Hypothesis]:
-        found = self._keypoints.hypotheses(find_keypoints(overview(image, camera))) if self._keypoints else []
+        found = (
+            self._keypoints.hypotheses(find_keypoints(overview(image, camera, self._smallest)))
+            if self._keypoints
+            else []
+        )
         return found + self._edges.hypotheses(image, camera)
 
 
