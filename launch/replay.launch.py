@@ -14,22 +14,30 @@ from bayes3d_ros.errors import InputError
 from bayes3d_ros.nodes import launching
 
 
+def play_command(bag: Path, arguments: launching.Arguments) -> list[str]:
+    """The player, which waits for the nodes to have its last images before it exits."""
+    rate, delay = launching.number(arguments, "rate"), launching.number(arguments, "delay")
+    if not (rate > 0 and delay >= 0):
+        raise InputError("rate must be above 0, and delay must not be negative")
+    command = ["ros2", "bag", "play", str(bag), "--clock", "--rate", str(rate), "--wait-for-all-acked", "2000"]
+    command += ["--delay", str(delay)] if delay else []  # it refuses a delay of 0
+    return command + (["--loop"] if launching.switch(arguments, "loop") else [])
+
+
 def replay(arguments: launching.Arguments) -> list[Any]:
     """The nodes and the player."""
     bag = Path(arguments["bag"]).expanduser().absolute()
     if not bag.exists():
         raise InputError(f"there is no bag at {bag}")
     nodes = launching.recognition_nodes(arguments, on_exit=[Shutdown()])
-    at_end = [] if launching.is_true(arguments["rviz"]) else [Shutdown()]
+    at_end = [] if launching.switch(arguments, "rviz") else [Shutdown()]
     if arguments["object_name"]:
         nodes.append(launching.learning_node(arguments, on_exit=[Shutdown()]))
         # The bag may hold fewer views than the node expects. This call returns once the model is saved.
         service = posixpath.join(launching.first_namespace(arguments), "learning_node/finish")
         call = ["ros2", "service", "call", service, "std_srvs/srv/Trigger"]
         at_end = [ExecuteProcess(cmd=call, output="screen", on_exit=at_end)]
-    play = ["ros2", "bag", "play", str(bag), "--clock", "--rate", arguments["rate"], "--delay", arguments["delay"]]
-    play += ["--loop"] if launching.is_true(arguments["loop"]) else []
-    return [*nodes, ExecuteProcess(cmd=play, output="screen", on_exit=at_end)]
+    return [*nodes, ExecuteProcess(cmd=play_command(bag, arguments), output="screen", on_exit=at_end)]
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -40,6 +48,6 @@ def generate_launch_description() -> LaunchDescription:
         bag=(None, "The bag's folder or file."),
         rate=("1.0", "How much faster than real time to play."),
         loop=("false", "Play the bag over and over."),
-        delay=("4.0", "Seconds before playing, for the nodes to start."),
+        delay=("4.0", "Seconds before each pass, for the nodes to start."),
         use_sim_time=("true", "Take the time from the bag."),
     )

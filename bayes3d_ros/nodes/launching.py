@@ -4,15 +4,16 @@ import posixpath
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
 
-import yaml
 from ament_index_python.packages import get_package_share_directory
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 
 from bayes3d_ros.errors import InputError
+from bayes3d_ros.nodes.parameter_file import parameter_file_text
 from bayes3d_ros.nodes.settings import LearningSettings, RecognitionSettings, words
 
 Arguments = Mapping[str, str]
@@ -26,6 +27,7 @@ _COMMON = {
     "use_sim_time": ("false", "Take the time from /clock."),
     "rviz": ("false", "Open RViz."),
 }
+_SWITCH_WORDS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 
 
 @dataclass(frozen=True)
@@ -51,9 +53,19 @@ def launch_description(
     return LaunchDescription([*declarations, OpaqueFunction(function=expand)])
 
 
-def is_true(text: str) -> bool:
-    """A launch argument as a switch."""
-    return text.lower() in ("true", "1")
+def switch(arguments: Arguments, name: str) -> bool:
+    """A launch argument that is true or false."""
+    if (text := arguments[name].lower()) not in _SWITCH_WORDS:
+        raise InputError(f"{name}: {arguments[name]!r} is not true or false")
+    return _SWITCH_WORDS[text]
+
+
+def number(arguments: Arguments, name: str, kind: type = float) -> Any:
+    """A launch argument that is a `float` or an `int`."""
+    try:
+        return kind(arguments[name])
+    except ValueError:
+        raise InputError(f"{name}: {arguments[name]!r} is not a {'whole ' * (kind is int)}number") from None
 
 
 def learning_node(arguments: Arguments, **options: Any) -> Node:
@@ -91,24 +103,33 @@ def _config(name: str) -> str:
     return str(Path(get_package_share_directory("bayes3d_ros"), "config", name))
 
 
+def _typed(arguments: Arguments, name: str, kind: type) -> Any:
+    if kind is bool:
+        return switch(arguments, name)
+    return number(arguments, name, kind) if kind in (int, float) else arguments[name]
+
+
 def _node(role: str, arguments: Arguments, camera: _Camera, **options: Any) -> Node:
-    given: dict[str, Any] = {"use_sim_time": is_true(arguments["use_sim_time"])}
+    given: dict[str, Any] = {"use_sim_time": switch(arguments, "use_sim_time")}
     if words(arguments["image"])[0].endswith("/compressed"):
         given["image_transport"] = "compressed"
     for each in fields(_SETTINGS[role]):
-        if text := arguments[each.name]:
-            given[each.name] = text if isinstance(each.default, str | tuple) else yaml.safe_load(text)
+        if arguments[each.name]:
+            given[each.name] = _typed(arguments, each.name, type(each.default))
     files = [_config(f"{role}.yaml")]
     if arguments["params_file"]:
         files.append(str(Path(arguments["params_file"]).expanduser()))
         if not Path(files[-1]).is_file():  # launch would only warn, and go on with the defaults
             raise InputError(f"params_file {files[-1]} does not exist")
+    # Given a dict, launch writes such a file itself, but does not quote all text.
+    with NamedTemporaryFile("w", encoding="utf-8", prefix="launch_params_", delete=False) as file:
+        file.write(parameter_file_text({posixpath.join(camera.namespace, f"{role}_node"): given}))
     return Node(
         package="bayes3d_ros",
         executable=f"{role}_node",
         name=f"{role}_node",
         namespace=camera.namespace,
-        parameters=[*files, given],
+        parameters=[*files, file.name],
         remappings=[("image", camera.image), ("camera_info", camera.info)],
         output="screen",
         **options,
@@ -116,7 +137,7 @@ def _node(role: str, arguments: Arguments, camera: _Camera, **options: Any) -> N
 
 
 def _rviz(arguments: Arguments) -> list[Node]:
-    if not is_true(arguments["rviz"]):
+    if not switch(arguments, "rviz"):
         return []
     frame = arguments.get("target_frame") or arguments.get("world_frame") or LearningSettings.world_frame
     return [
@@ -125,6 +146,6 @@ def _rviz(arguments: Arguments) -> list[Node]:
             executable="rviz2",
             namespace=first_namespace(arguments),
             arguments=["-d", _config("cell.rviz"), "-f", frame],
-            parameters=[{"use_sim_time": is_true(arguments["use_sim_time"])}],
+            parameters=[{"use_sim_time": switch(arguments, "use_sim_time")}],
         )
     ]

@@ -5,10 +5,9 @@ import time
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-import yaml
-
 from bayes3d_ros.errors import InputError
 from bayes3d_ros.geometry.pose import Array
+from bayes3d_ros.nodes.parameter_file import parameter_file_text
 from bayes3d_ros.nodes.simulation_settings import SimulationSettings
 from bayes3d_ros.simulation.arm import read_arm
 from bayes3d_ros.simulation.gazebo import gazebo_command
@@ -38,8 +37,7 @@ def scan_setup(prop: Prop, settings: SimulationSettings) -> tuple[Array, dict[st
     pose, size = standing(prop.mesh, settings.object_x, settings.object_y), prop.mesh.diameter
     centre = pose[:3, 3].tolist()
     learning = {"object_name": prop.name, "object_position": centre, "view_distance": max(0.4, 2 * size)}
-    # Sharing the list would make a YAML alias, which ROS cannot read.
-    return pose, learning, {"keep_out_centre": centre.copy(), "keep_out_radius": size / 2}
+    return pose, learning, {"keep_out_centre": centre, "keep_out_radius": size / 2}
 
 
 def prepare(settings: SimulationSettings, share: Path) -> Simulation:
@@ -65,6 +63,5 @@ def prepare(settings: SimulationSettings, share: Path) -> Simulation:
         **({"scenario": asdict(replace(settings, out=str(out)))} if settings.scenario else {}),
     }
     bridge = {"ros_gz_bridge": {"config_file": str(share / "config" / "bridge.yaml")}}
-    parameters = {node: {"ros__parameters": values} for node, values in (by_node | bridge).items()}
-    (out / "parameters.yaml").write_text(yaml.safe_dump(parameters, allow_unicode=True), encoding="utf-8")
+    (out / "parameters.yaml").write_text(parameter_file_text(by_node | bridge), encoding="utf-8")
     return Simulation(gazebo_command(world_file, settings.headless), list(by_node), out / "parameters.yaml")

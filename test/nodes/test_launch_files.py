@@ -3,6 +3,7 @@
 import importlib
 import runpy
 import sys
+import tempfile
 from dataclasses import fields
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,6 +13,7 @@ import yaml
 from played_camera import PlayedCamera, follow_progress
 from pose_checks import NEW_POSE, assert_near, best_pose, in_world
 from scan_bag import scan_messages, write_bag
+from tf2_msgs.msg import TFMessage
 
 from bayes3d_ros import Model
 from bayes3d_ros.errors import InputError
@@ -27,7 +29,7 @@ def recorder(kind):
 
 
 @pytest.fixture
-def expand(monkeypatch):
+def expand(monkeypatch, tmp_path):
     """Gives the processes that a launch file would start, by recording its calls to `launch`."""
     actions = {
         name: recorder(name) for name in ("DeclareLaunchArgument", "OpaqueFunction", "ExecuteProcess", "Shutdown")
@@ -40,6 +42,7 @@ def expand(monkeypatch):
         "ament_index_python.packages": {"get_package_share_directory": lambda package: ROOT},
     }.items():
         monkeypatch.setitem(sys.modules, name, SimpleNamespace(**members))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     importlib.reload(importlib.import_module("bayes3d_ros.nodes.launching"))
 
     def expand(name, **given):
@@ -49,6 +52,12 @@ def expand(monkeypatch):
         return opaque.function(SimpleNamespace(launch_configurations=defaults | given))
 
     return expand
+
+
+def given_parameters(node):
+    """The launch arguments that reach a node."""
+    (parameters,) = yaml.safe_load(Path(node.parameters[-1]).read_text()).values()
+    return parameters["ros__parameters"]
 
 
 @pytest.mark.parametrize("name", ["learn", "recognize", "cell", "replay"])
@@ -62,7 +71,7 @@ def test_executables_parameters_and_files_exist(expand, name):
             assert yaml.safe_load(Path(node.arguments[1]).read_text())["Visualization Manager"]["Displays"]
             continue
         assert f"{node.executable} = " in (ROOT / "setup.py").read_text()
-        config, overrides = node.parameters
+        config, overrides = node.parameters[0], given_parameters(node)
         assert f"/**/{node.name}" in yaml.safe_load(Path(config).read_text())
         assert overrides.keys() <= {"use_sim_time", *(each.name for each in fields(SETTINGS[node.executable]))}
         assert overrides["use_sim_time"] == (name == "replay")
@@ -81,7 +90,23 @@ def test_arguments_reach_the_node_with_their_types(expand):
     (node,) = expand("learn", image="/wrist/image_rect/compressed", **given)
     assert node.remappings == [("image", "/wrist/image_rect"), ("camera_info", "/wrist/camera_info")]
     typed = {"views": 20, "extend": True, "autostart": True, "image_transport": "compressed", "use_sim_time": False}
-    assert node.parameters[-1] == given | typed
+    assert given_parameters(node) == given | typed
+
+
+def test_ros_reads_a_part_number_as_a_name(expand, rig):
+    (node,) = expand("learn", object_name="0815", namespace="cell", tf_timeout="1e0", models_dir=str(rig.models))
+    files = [word for file in node.parameters for word in ("--params-file", file)]
+    module = f"bayes3d_ros.nodes.{node.executable}"
+    process = rig.run(sys.executable, "-m", module, "--ros-args", "-r", f"__ns:={node.namespace}", *files)
+    rig.until(lambda: "0815: scanning" in process.log or process.popen.poll() is not None)
+    assert process.popen.poll() is None, process.log
+
+
+@pytest.mark.parametrize(("delay", "option"), [("0", []), ("2", ["--delay", "2.0"])])
+def test_the_player_gets_only_a_delay_that_it_accepts(expand, delay, option):
+    command = expand("replay", bag=str(ROOT), delay=delay, loop="yes")[-1].cmd
+    assert command[:5] == ["ros2", "bag", "play", str(ROOT), "--clock"]
+    assert command[9:] == [*option, "--loop"]
 
 
 def test_each_camera_gets_its_own_namespace(expand):
@@ -96,7 +121,10 @@ def test_each_camera_gets_its_own_namespace(expand):
         ("recognize", {"image": "/camera/a,/camera/b"}, "different namespaces"),
         ("recognize", {"image": "/a/image,/b/image", "camera_info": "/a/info"}, "as many"),
         ("learn", {"params_file": "missing.yaml"}, "missing.yaml"),
+        ("learn", {"views": "many"}, "views: 'many' is not a whole number"),
+        ("recognize", {"use_sim_time": "ture"}, "use_sim_time: 'ture' is not true or false"),
         ("replay", {"bag": "missing"}, "no bag"),
+        ("replay", {"bag": str(ROOT), "rate": "0"}, "rate must be above 0"),
     ],
 )
 def test_mistakes_stop_the_launch(expand, name, given, cause):
@@ -132,8 +160,10 @@ def test_learning_under_ros2_launch(launch, rig, carton, name, count):
 def test_two_cameras_under_ros2_launch(launch, rig, carton, carton_model):
     carton_model.save(rig.models / "carton.bayes3d")
     process = launch("recognize", image="/left/image,/right/image", objects="carton")
-    for side in ("/left", "/right"):
-        assert_near(best_pose(PlayedCamera(rig, side).recognise(render_view(carton, NEW_POSE))), NEW_POSE)
+    tf = rig.listen(TFMessage, "/tf")
+    for side in ("left", "right"):
+        assert_near(best_pose(PlayedCamera(rig, f"/{side}").recognise(render_view(carton, NEW_POSE))), NEW_POSE)
+        rig.until(lambda side=side: f"{side}/carton_0" in [each.transforms[0].child_frame_id for each in tf])
     assert_clean_end(process, 2)
 
 

@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import contextmanager
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -18,7 +19,9 @@ from vision_msgs.msg import LabelInfo, VisionInfo
 from visualization_msgs.msg import Marker, MarkerArray
 
 from bayes3d_ros.geometry.pose import invert, make_pose, perturb, pose_difference
+from bayes3d_ros.nodes import recognition_outputs
 from bayes3d_ros.nodes.conversions import LATCHED, pose_matrix
+from bayes3d_ros.nodes.settings import RecognitionSettings
 from bayes3d_ros.nodes.shot import BRIDGE
 from bayes3d_ros.nodes.target_frame import in_frame
 from bayes3d_ros.recognition.detection import Detection
@@ -202,6 +205,16 @@ def test_models_are_picked_up_and_a_damaged_one_stops_no_other(cell, camera, vie
 )
 def test_bad_parameters_are_refused(cell, change, cause):
     assert cause in cell.set(NODE, **change)
+
+
+def test_nothing_is_drawn_without_a_subscriber(monkeypatch):
+    for name in ("detection_markers", "draw_detections", "TransformBroadcaster"):
+        monkeypatch.setattr(recognition_outputs, name, Mock())
+    node = Mock(settings=RecognitionSettings())
+    node.advertise.return_value.get_subscription_count.return_value = 0
+    recognition_outputs.RecognitionOutputs(node).publish(Mock(message=Image(), reference="world"), None, [], {})
+    node.advertise.return_value.publish.assert_called_once()
+    assert not recognition_outputs.detection_markers.called and not recognition_outputs.draw_detections.called
 
 
 def test_parameters_are_described(cell):

@@ -1,9 +1,11 @@
-"""The simulation's launch file names only what exists."""
+"""The simulation's launch file names only what exists. With a real ROS 2 it is also run."""
 
+import re
 from dataclasses import fields
 from pathlib import Path
 
 import yaml
+from played_camera import follow_progress, views_taken
 from test_launch_files import ROOT, SETTINGS, expand  # noqa: F401
 
 from bayes3d_ros.nodes.simulation_settings import DriverSettings, SimulationSettings
@@ -26,3 +28,14 @@ def test_executables_parameters_and_files_exist(expand, tmp_path):  # noqa: F811
 def test_the_manual_covers_every_argument():
     manual = (ROOT / "docs" / "gazebo.md").read_text()
     assert [each.name for each in fields(SimulationSettings) if f"`{each.name}`" not in manual] == []
+
+
+def test_driving_the_cell_by_hand_under_ros2_launch(ros2_command, rig):
+    given = ["headless:=true", "scenario:=false", "objects:=box", "unknown:=none", f"out:={rig.folder / 'out'}"]
+    process = rig.run(ros2_command, "launch", "bayes3d_ros", "simulation.launch.py", *given)
+    progress = follow_progress(rig)
+    assert rig.call("/learning_node/start").success
+    rig.until(lambda: views_taken(progress) >= 3)
+    assert process.interrupt() == 0 and "Traceback" not in process.log, process.log
+    for node in ("learning_node", "recognition_node", "arm_driver"):
+        assert re.search(rf"\[{node}-\d\]: process has finished cleanly", process.log), process.log
