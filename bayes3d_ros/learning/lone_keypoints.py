@@ -21,7 +21,7 @@ _NEIGHBOURS = 6
 _NEAREST, _FARTHEST = 14.0, 40.0  # working pixels to the first and to the last of them
 _MAX_LOPSIDEDNESS = 0.7  # 1 if all lie to one side, as they do of the table beside the object
 _MIN_VIEW_COSINE = np.cos(0.5)
-_MIN_SIZE = 2.2  # working pixels
+_MIN_SIZE = 2.4  # working pixels
 _DEPTH_SPREAD = 8.0  # working pixels, beyond the neighbours' own
 _WEIGHT, _CONCENTRATION = 0.25, 16.0
 

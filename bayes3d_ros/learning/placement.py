@@ -16,6 +16,7 @@ from bayes3d_ros.model.components import Components
 
 _MARGIN = 0.2  # of a found box's diagonal, for what the first look missed
 _SHARP_SHARE = 60  # percent of the components: the sharpest, which alone set the box
+_STRAY = 0.4  # percent of those on each side, since a few are wrong matches
 _RICH = 20  # sharp components per view, with which they bound an object better than its outlines
 _RIM = 0.015  # of the diagonal: how far outside their box the others may lie
 
@@ -77,6 +78,7 @@ class Placement:
         points = points[object_rows(points, self.stage, self.table)]
         if len(points) <= self.is_outlined * _RICH * len(self.views):
             return self
+        points = points[in_box(points, np.percentile(points, [_STRAY, 100 - _STRAY], axis=0))]
         return replace(self, box=standing_box(points, self.stage, self.table))
 
     @property

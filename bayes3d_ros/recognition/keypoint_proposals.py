@@ -12,21 +12,22 @@ import numpy as np
 
 from bayes3d_ros.features.features import Features
 from bayes3d_ros.geometry.pose import Array, make_pose, unit
-from bayes3d_ros.model.marks import SHARPNESS, unit_descriptor
 from bayes3d_ros.model.model import Model
 from bayes3d_ros.model.projection import pose_jacobian, project_points
 from bayes3d_ros.recognition.descriptor_index import DescriptorIndex
 from bayes3d_ros.recognition.proposal import Proposal, step_poses
 
 _MOST_MATCHES = 900
-_MIN_LOG_RATIO = 2.0
+_USUAL_DISTANCE = 0.9  # of a chance match
+_LEAST_VOTE, _VOTE_PER_MERIT, _MOST_VOTE = 0.3, 4.0, 2.0
+_MIN_STRENGTH = 4.5  # votes; chance often gives that many
 _MIN_ROTATION_TRACE = 1 + 2 * np.cos(np.radians(50))
 _MAX_LOG_DISTANCE_RATIO = 0.4
 # How far a rough pose misplaces another feature, per unit of distance from its own; then as the fit tightens.
 _SLACKS = (0.3, 0.15, 0.08, 0.04, 0.02, 0.01)
 _MOST_SEEDS = 24
 _MOST_VOTERS = 48
-_MIN_VOTERS = 4
+_MIN_VOTERS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +49,11 @@ class KeypointProposer:
         self._models = list(models)
         groups = [model.components["keypoint"] for model in models]
         self._owner = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
-        self._mean, self._axis, self._tangent, self._size, self._commonness, self._descriptor = (
+        self._mean, self._axis, self._tangent, self._size, descriptors = (
             np.concatenate([getattr(group, column) for group in groups])
-            for column in ("mean", "view_axis", "tangent", "size", "commonness", "descriptor")
+            for column in ("mean", "view_axis", "tangent", "size", "descriptor")
         )
-        self._index = DescriptorIndex(self._descriptor)
+        self._index = DescriptorIndex(descriptors)
 
     def propose(self, keypoints: Features, matches: Matches) -> list[tuple[Proposal, Array]]:
         """Proposals, strongest first, each with the rows of the keypoints behind it."""
@@ -78,17 +79,19 @@ class KeypointProposer:
                 Proposal(self._models[self._owner[component[seeds[i]]]], fitted[i], strength[i]),
                 feature[voters[i][inlier]],
             )
-            for i in np.argsort(-strength)
+            for i in np.argsort(-strength)[: np.count_nonzero(strength > _MIN_STRENGTH)]
             if np.count_nonzero(inlier := (fit[i] > 0.3) & (voters[i] >= 0)) >= _MIN_VOTERS
         ]
 
     def match(self, keypoints: Features) -> Matches:
         """Look every keypoint up."""
-        feature, component = self._index.search(keypoints.descriptor)
-        similarity = np.einsum("ni,ni->n", keypoints.descriptor[feature], unit_descriptor(self._descriptor[component]))
-        log_ratio = SHARPNESS * similarity - self._commonness[component]
-        best = np.argsort(-log_ratio)[: np.count_nonzero(log_ratio > _MIN_LOG_RATIO)]
-        return Matches(feature, component, np.minimum(log_ratio / 6, 2))[best]
+        component, distance = self._index.search(keypoints.descriptor)
+        # Lowe's ratio, but against the other cells: a component's twins from other views are mostly in its own.
+        usual = (distance.sum(1, keepdims=True) - distance + _USUAL_DISTANCE) / distance.shape[1]
+        merit = (1.4 - distance / usual - 0.5 * distance).ravel()
+        best = np.argsort(-merit)[: np.count_nonzero(merit > 0)]
+        vote = np.minimum(_LEAST_VOTE + _VOTE_PER_MERIT * merit[best], _MOST_VOTE)
+        return Matches(best // distance.shape[1], component.ravel()[best], vote)
 
     def _rough_poses(self, keypoints: Features, feature: Array, component: Array) -> Array:
         ray = np.column_stack([keypoints.position[feature], np.ones(len(feature))])

@@ -13,8 +13,8 @@ from bayes3d_ros.geometry.pose import Array, invert
 from bayes3d_ros.model.model import Model
 from bayes3d_ros.recognition.hypothesis import FeatureSets
 
-_OVERVIEW_PIXELS = (400 * 300, 1024 * 768)  # at least, and at most
-_SMALLEST_DIAGONAL = 100  # working pixels
+_OVERVIEW_PIXELS = (480 * 360, 1024 * 768)  # at least, and at most
+_SMALLEST_DIAGONAL = 125  # working pixels
 _FINDERS = {
     "keypoint": (find_keypoints, FULL_DETAIL),
     "edge": (find_edges, EDGE_DETAIL),
