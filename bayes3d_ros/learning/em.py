@@ -40,7 +40,7 @@ def run_em(
     """Iterate until the objective gains less than `tolerance` per feature.
 
     A `background` of `NO_BACKGROUND` stays so. With `covariance_steps`, each M-step solves the covariance's equation
-    as the paper does; without, it takes one cheap step towards that.
+    as the paper does, and the viewing cone's too; without, it takes one cheap step towards each.
     """
     feature_count = len(sample.features)
     marks = pair_marks(components, sample)
@@ -55,7 +55,8 @@ def run_em(
             covariance = updates.solve_covariances(components, sample, responsibility, priors, covariance_steps)
         else:
             covariance = updates.update_covariances(components, sample, responsibility, precision, priors)
-        components = updates.update_weights(replace(components, covariance=covariance), sample, responsibility, priors)
+        components = replace(components, covariance=covariance)
+        components = updates.update_weights(components, sample, responsibility, priors, solve=covariance_steps > 0)
         components, marks = update_marks(components, sample, responsibility, marks)
         if background > NO_BACKGROUND:
             background = max(1 - responsibility.sum() / max(feature_count, 1), 1e-6)

@@ -12,6 +12,7 @@ from bayes3d_ros.model.projection import cone, image_covariance
 
 _FLATTEST = 1e-4  # variance, as a share of that which is seen in the images
 _NO_SUPPORT = 0.01  # features
+_CONE_STEPS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,8 +110,13 @@ def solve_covariances(
     return covariance
 
 
-def update_weights(components: Components, sample: Sample, responsibility: Array, priors: Priors) -> Components:
-    """Features explained per view that could have shown them, and the cone of those views."""
+def update_weights(
+    components: Components, sample: Sample, responsibility: Array, priors: Priors, solve: bool = False
+) -> Components:
+    """Features explained per view that could have shown them, and the cone of those views.
+
+    Unless told to `solve` for the cone, this takes its moment estimate, which suits only narrow ones.
+    """
     support = np.bincount(sample.component, responsibility, len(components))
     resultant = sample.sum_by_component(responsibility, sample.towards_eye[sample.component, sample.view])
 
@@ -122,11 +128,32 @@ def update_weights(components: Components, sample: Sample, responsibility: Array
     old, old_merit = weighted(components)
     if not priors.concentration:
         return old
-    # The cone has no closed form, so its moment estimate is taken only where it raises the objective.
-    scatter = support - np.linalg.norm(resultant, axis=1) + priors.concentration_strength / priors.concentration
-    concentration = (np.maximum(support - 1, 0) + priors.concentration_strength) / scatter
-    new, new_merit = weighted(replace(components, view_axis=unit(resultant), view_concentration=concentration))
+    if solve:
+        axis = _solved_cones(sample, support, resultant, priors.concentration)
+        concentration = np.linalg.norm(axis, axis=1)
+    else:
+        scatter = support - np.linalg.norm(resultant, axis=1) + priors.concentration_strength / priors.concentration
+        axis, concentration = resultant, (np.maximum(support - 1, 0) + priors.concentration_strength) / scatter
+    # The cone has no closed form, so an estimate is taken only where it raises the objective.
+    new, new_merit = weighted(replace(components, view_axis=unit(axis), view_concentration=concentration))
     return old.updated(new, new_merit > old_merit)
+
+
+def _solved_cones(sample: Sample, support: Array, resultant: Array, spread: float) -> Array:
+    """Axis times concentration (n, 3), by Newton's method under a normal prior of this `spread`.
+
+    The mean direction that the cone predicts over the scan's own views must be the one that is observed.
+    """
+    eye, natural = sample.towards_eye, np.zeros_like(resultant)
+    for _ in range(_CONE_STEPS):
+        share = sample.detectability * np.exp(np.einsum("nvi,ni->nv", eye, natural)) + 1e-12
+        share /= share.sum(1, keepdims=True)
+        middle = np.einsum("nv,nvi->ni", share, eye)
+        scatter = np.einsum("nv,nvi,nvj->nij", share, eye, eye) - middle[:, :, None] * middle[:, None, :]
+        gradient = resultant - support[:, None] * middle - natural / spread**2
+        step = np.linalg.solve(support[:, None, None] * scatter + np.eye(3) / spread**2, gradient[..., None])[..., 0]
+        natural += step / np.maximum(np.linalg.norm(step, axis=1, keepdims=True), 1)
+    return natural
 
 
 def _pulls(components: Components, sample: Sample, precision: Array) -> Array:
