@@ -27,7 +27,10 @@ from bayes3d_ros.errors import LearningError
 from bayes3d_ros.features.corners import find_corners
 from bayes3d_ros.features.window import Window
 from bayes3d_ros.geometry.pose import Array
+from bayes3d_ros.recognition.corner_search import CornerSearch
+from bayes3d_ros.recognition.decision import weigh
 from bayes3d_ros.recognition.random_search import RandomSearch
+from bayes3d_ros.recognition.reporting import to_detection
 from bayes3d_ros.report.evaluation import RECALL_ADD, Evaluation, Truth
 from bayes3d_ros.report.scores import scores
 from bayes3d_ros.report.text import table
@@ -62,17 +65,30 @@ def learned(name: str, views: int = 50, start: str = "rays", extensions: tuple[s
 def _learned(name: str, views: int, start: str, extensions: tuple[str, ...]) -> Model | None:
     options = {"name": name, "components": len(VERTICES[name]), "start": start, "extensions": extensions}
     try:
-        return replace(learn(scan(MESHES[name], views), preset="paper", **options), views=())
+        return replace(learn(scanned(name, views), preset="paper", **options), views=())
     except LearningError:
         return None
 
 
-def new_views(name: str, count: int) -> Iterable[tuple[str, View]]:
+@cache
+def scanned(name: str, views: int) -> list[View]:
+    return scan(MESHES[name], views)
+
+
+def new_views(name: str, count: int) -> list[tuple[str, View]]:
     """The object on a plain background, from other directions, distances and rolls and under other light."""
     first_seed = 10_000 * (1 + list(MESHES).index(name))
-    for seed in range(first_seed, first_seed + count):
-        scene = cluttered_scene([MESHES[name]], seed, table=None)
-        yield name, View(scene.image, scene.camera, scene.instances[0].camera_from_object)
+    return [(name, new_view(name, seed)) for seed in range(first_seed, first_seed + count)]
+
+
+@cache
+def new_view(name: str, seed: int) -> View:
+    scene = cluttered_scene([MESHES[name]], seed, table=None)
+    return View(scene.image, scene.camera, scene.instances[0].camera_from_object)
+
+
+def right_poses(evaluation: Evaluation) -> int:
+    return sum(bool(m and m.add < RECALL_ADD) for matches in evaluation.instances.values() for m in matches)
 
 
 def judged(models: Sequence[Model | None], views: Iterable[tuple[str, View]], **options: Any) -> dict[str, float]:
@@ -84,10 +100,9 @@ def judged(models: Sequence[Model | None], views: Iterable[tuple[str, View]], **
         found = recognizer.recognize(view.image, view.camera)
         evaluation.add(found, [Truth(name, view.pose)], time.process_time() - began)
         right_class.append(bool(found) and found[0].name == name)
-    right_pose = sum(bool(m and m.add < RECALL_ADD) for matches in evaluation.instances.values() for m in matches)
     return {
         "class": 100 * float(np.mean(right_class)),
-        "pose": 100 * right_pose / len(right_class),
+        "pose": 100 * right_poses(evaluation) / len(right_class),
         "false": scores(evaluation)["all"]["false"],
         "seconds": float(np.mean(evaluation.seconds)) / max(len(recognizer.models), 1),
     }
@@ -119,24 +134,27 @@ def experiment(options: argparse.Namespace) -> Rows:
 def search(options: argparse.Namespace) -> Rows:
     """Each object is sought by name. The random search gets more draws until it does as well.
 
-    Times leave out finding the corners, which comes before either search.
+    Times run from the corners to the decision, since finding the corners comes before either search.
     """
-    count = options.images // 2
-    windows = [Window.of(view.image, view.camera, 1.0) for name in MESHES for _, view in new_views(name, count)]
-    began = time.process_time()
-    for window in windows:
-        find_corners(window)
-    finding = (time.process_time() - began) / len(windows)
+    views = [each for name in MESHES for each in new_views(name, options.images // 2)]
+    corners = [find_corners(Window.of(view.image, view.camera, 1.0)) for _, view in views]
+    recognizers = {name: Recognizer([learned(name)]) for name in MESHES}
 
     def localised(how: Any) -> tuple[float, float]:
-        figures = [judged([learned(name)], new_views(name, count), search=how) for name in MESHES]
-        return np.mean([one["pose"] for one in figures]), np.mean([one["seconds"] for one in figures]) - finding
+        searches = {name: CornerSearch([learned(name)], how) for name in MESHES}
+        evaluation = Evaluation({name: learned(name) for name in MESHES})
+        for (name, view), seen in zip(views, corners, strict=True):
+            began, recognizer = time.process_time(), recognizers[name]
+            found = recognizer.reportable(weigh(searches[name].among(seen), recognizer.log_priors))
+            detections = [to_detection(instance, number) for number, instance in enumerate(found)]
+            evaluation.add(detections, [Truth(name, view.pose)], time.process_time() - began)
+        return 100 * right_poses(evaluation) / len(views), float(np.mean(evaluation.seconds))
 
     success, seconds = localised("annealed")
-    rows = [["search", "pose %", "seconds", "times as long"], ["annealed", f"{success:.1f}", f"{seconds:.3f}", "1"]]
+    rows = [["search", "pose %", "seconds", "times as long"], ["annealed", f"{success:.1f}", f"{seconds:.4f}", "1"]]
     for draws in DRAWS:
         reached, taken = localised(partial(RandomSearch, draws=draws))
-        rows.append([f"random, {draws:,} draws", f"{reached:.1f}", f"{taken:.3f}", f"{taken / seconds:.1f}"])
+        rows.append([f"random, {draws:,} draws", f"{reached:.1f}", f"{taken:.4f}", f"{taken / seconds:.1f}"])
         if reached >= success - 1e-9:
             break
     return rows
