@@ -24,20 +24,29 @@ def play_command(bag: Path, arguments: launching.Arguments) -> list[str]:
     return command + (["--loop"] if launching.switch(arguments, "loop") else [])
 
 
+def service_call(node: str, service: str, kind: str, then: list[Any], output: str) -> ExecuteProcess:
+    """Wait for a node's answer, `then` go on."""
+    return ExecuteProcess(cmd=["ros2", "service", "call", f"{node}/{service}", kind], output=output, on_exit=then)
+
+
 def replay(arguments: launching.Arguments) -> list[Any]:
     """The nodes and the player."""
     bag = Path(arguments["bag"]).expanduser().absolute()
     if not bag.exists():
         raise InputError(f"there is no bag at {bag}")
     nodes = launching.recognition_nodes(arguments, on_exit=[Shutdown()])
+    namespaces = launching.namespaces(arguments)
+    names = [posixpath.join(namespace, "recognition_node") for namespace in namespaces]
     at_end = [] if launching.switch(arguments, "rviz") else [Shutdown()]
     if arguments["object_name"]:
         nodes.append(launching.learning_node(arguments, on_exit=[Shutdown()]))
+        names.append(posixpath.join(namespaces[0], "learning_node"))
         # The bag may hold fewer views than the node expects. This call returns once the model is saved.
-        service = posixpath.join(launching.first_namespace(arguments), "learning_node/finish")
-        call = ["ros2", "service", "call", service, "std_srvs/srv/Trigger"]
-        at_end = [ExecuteProcess(cmd=call, output="screen", on_exit=at_end)]
-    return [*nodes, ExecuteProcess(cmd=play_command(bag, arguments), output="screen", on_exit=at_end)]
+        at_end = [service_call(names[-1], "finish", "std_srvs/srv/Trigger", at_end, "screen")]
+    play = ExecuteProcess(cmd=play_command(bag, arguments), output="screen", on_exit=at_end)
+    for name in names:  # a node that is still starting would miss the first images
+        play = service_call(name, "get_parameters", "rcl_interfaces/srv/GetParameters", [play], "log")
+    return [*nodes, play]
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -48,6 +57,6 @@ def generate_launch_description() -> LaunchDescription:
         bag=(None, "The bag's folder or file."),
         rate=("1.0", "How much faster than real time to play."),
         loop=("false", "Play the bag over and over."),
-        delay=("4.0", "Seconds before each pass, for the nodes to start."),
+        delay=("2.0", "Seconds before each pass, for the nodes to discover the player."),
         use_sim_time=("true", "Take the time from the bag."),
     )

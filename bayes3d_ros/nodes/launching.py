@@ -79,9 +79,9 @@ def recognition_nodes(arguments: Arguments, **options: Any) -> list[Node]:
     return [_node("recognition", arguments, camera, **options) for camera in _cameras(arguments)]
 
 
-def first_namespace(arguments: Arguments) -> str:
-    """Where the learning node and the first recognition node are."""
-    return _cameras(arguments)[0].namespace
+def namespaces(arguments: Arguments) -> list[str]:
+    """Where the recognition nodes are. The learning node is in the first."""
+    return [camera.namespace for camera in _cameras(arguments)]
 
 
 def _cameras(arguments: Arguments) -> list[_Camera]:
@@ -144,7 +144,7 @@ def _rviz(arguments: Arguments) -> list[Node]:
         Node(
             package="rviz2",
             executable="rviz2",
-            namespace=first_namespace(arguments),
+            namespace=namespaces(arguments)[0],
             arguments=["-d", _config("cell.rviz"), "-f", frame],
             parameters=[{"use_sim_time": switch(arguments, "use_sim_time")}],
         )

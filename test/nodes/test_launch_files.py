@@ -103,8 +103,10 @@ def test_ros_reads_a_part_number_as_a_name(expand, rig):
 
 
 @pytest.mark.parametrize(("delay", "option"), [("0", []), ("2", ["--delay", "2.0"])])
-def test_the_player_gets_only_a_delay_that_it_accepts(expand, delay, option):
-    command = expand("replay", bag=str(ROOT), delay=delay, loop="yes")[-1].cmd
+def test_the_player_waits_for_the_node_and_gets_only_a_delay_that_it_accepts(expand, delay, option):
+    waiting = expand("replay", bag=str(ROOT), delay=delay, loop="yes")[-1]
+    assert "/recognition_node/get_parameters" in waiting.cmd
+    command = waiting.on_exit[0].cmd
     assert command[:5] == ["ros2", "bag", "play", str(ROOT), "--clock"]
     assert command[9:] == [*option, "--loop"]
 
@@ -169,7 +171,7 @@ def test_two_cameras_under_ros2_launch(launch, rig, carton, carton_model):
 
 def test_replay_under_ros2_launch(launch, rig, carton):
     bag = write_bag(rig.folder / "scan", scan_messages([in_world(view) for view in scan(carton, 24)]))
-    process = launch("replay", bag=bag, object_name="carton", rate=3, delay=10)
-    assert process.popen.wait(120) == 0
+    process = launch("replay", bag=bag, object_name="carton", rate=3)
+    assert process.popen.wait(300) == 0
     assert "success=True" in process.log and "Traceback" not in process.log, process.log
     assert len(Model.load(rig.models / "carton.bayes3d").views) >= 22
