@@ -34,7 +34,9 @@ def to_colour(opponents: Array) -> Array:
 def colour_bin(colour: Array) -> Array:
     """The flat histogram bin of each colour (..., 3)."""
     byte = colour.astype(np.uint8)
-    return ((byte[..., 0] >> 4).astype(np.int32) << 10) | ((byte[..., 1] >> 3).astype(np.int32) << 5) | (byte[..., 2] >> 3)
+    return (
+        ((byte[..., 0] >> 4).astype(np.int32) << 10) | ((byte[..., 1] >> 3).astype(np.int32) << 5) | (byte[..., 2] >> 3)
+    )
 
 
 def histogram(bins: Array, weight: Array | None = None, brightness_blur: float = 0.8) -> Array:

@@ -49,7 +49,15 @@ def find_edges(window: Window) -> Features:
             np.full(len(points), has_colour(sampled)),
         ]
     ).astype(np.float32)
-    return located("edge", window, points, normal[:, ::-1] * [-1, 1], np.full(len(points), SPACING), descriptor, strength**2 / (strength**2 + _HALF_SALIENT**2))
+    return located(
+        "edge",
+        window,
+        points,
+        normal[:, ::-1] * [-1, 1],
+        np.full(len(points), SPACING),
+        descriptor,
+        strength**2 / (strength**2 + _HALF_SALIENT**2),
+    )
 
 
 def _ridge_points(dx: Array, dy: Array) -> tuple[Array, Array, Array]:

@@ -69,7 +69,15 @@ class Features:
         return place / _CORNER_SLACK
 
 
-def located(kind: str, window: Window, points: Array, tangent: Array, size: Array, descriptor: Array, salience: Array | None = None) -> Features:
+def located(
+    kind: str,
+    window: Window,
+    points: Array,
+    tangent: Array,
+    size: Array,
+    descriptor: Array,
+    salience: Array | None = None,
+) -> Features:
     """Features from what a detector found, in the pixels of a window's working image.
 
     `salience` says how much likelier each is to be an object's than its neighbours are.
@@ -78,7 +86,9 @@ def located(kind: str, window: Window, points: Array, tangent: Array, size: Arra
     position = window.camera.normalize(pixels)
     step = window.camera.normalize(window.to_camera(points + tangent)) - position
     stretch = np.where(tangent.any(1), np.linalg.norm(step, axis=1), window.pixel)
-    density = _local_density(points, np.ones(len(points)) if salience is None else salience, window.image.shape) / stretch**2
+    density = (
+        _local_density(points, np.ones(len(points)) if salience is None else salience, window.image.shape) / stretch**2
+    )
     return Features(
         kind, position, unit(step), size * stretch, descriptor, density, pixels, window.pixel, window.bounds
     )

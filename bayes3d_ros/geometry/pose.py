@@ -73,7 +73,7 @@ def cross_matrix(vectors: Array) -> Array:
 def unit(vectors: Array) -> Array:
     """Scale vectors (..., d) to length one; a zero vector stays zero."""
     length = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
-    return vectors / np.maximum(length, 1e-30)[..., None]
+    return vectors / np.maximum(length, np.sqrt(np.finfo(length.dtype).tiny))[..., None]
 
 
 def look_at(eye: ArrayLike, target: ArrayLike, up: ArrayLike = (0.0, 0.0, 1.0)) -> Array:

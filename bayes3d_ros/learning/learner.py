@@ -89,13 +89,15 @@ class Learner:
         options, folds = self.options, self_check.folds(fitter.poses)
         components: dict[str, Components] = {}
         trials: list[dict[str, Components]] = [{} for _ in folds]
+        completed = fitter.completed
         for kind in _KINDS:
             options.progress(f"{kind}s", 0, 1)
             components[kind] = fitter.fit(kind)
             model = Model(
-                options.name, options.preset, fitter.completed(components), fitter.box, fitter.poses, body=fitter.body
+                options.name, options.preset, completed(components), fitter.box, fitter.poses, body=fitter.body
             )
-            if kind != _KINDS[-1] and not self_check.is_textured(model):
+            if kind != _KINDS[-1] and not self_check.is_textured(model, fitter.views[-1].camera.focal):
+                completed = _confirmed_only
                 for trial, rows in zip(trials, folds, strict=True):
                     trial[kind] = fitter.fit_without(kind, rows)
                 continue
@@ -104,7 +106,7 @@ class Learner:
                 options.progress("self-check", done, len(folds))
                 trial[kind] = fitter.fit_without(kind, rows)
             checked = [
-                (replace(model, components=fitter.completed(trial, rows)), rows)
+                (replace(model, components=completed(trial, rows)), rows)
                 for trial, rows in zip(trials, folds, strict=True)
             ]
             result = self_check.check(checked, fitter.views, fitter.poses)
@@ -121,6 +123,11 @@ def learn(views: Iterable[View], **options: Any) -> Model:
     for view in views:
         learner.add(view)
     return learner.finish()
+
+
+def _confirmed_only(components: dict[str, Components], left_out: Array | None = None) -> dict[str, Components]:
+    """On a plain object, a keypoint that only one view shows is mostly of the background or of the shading."""
+    return dict(components)
 
 
 def _learned_without_poses(views: Sequence[View], options: LearnOptions) -> Model:

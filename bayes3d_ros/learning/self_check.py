@@ -18,8 +18,9 @@ _CHECKED, _MOST_LEFT_OUT = 9, 0.25  # views in all, and the share that one trial
 _MOST_TRIALS = 3
 _RIGHT = 0.1  # of the diameter: the mean error of points halfway to the box's corners
 _PASS = 0.85
-_RICH_DESCRIPTOR = 8.3  # sum of its entries; an even one has 11.3
-_MIN_RICH = 95  # keypoints per view
+# Texture is so many keypoints to a view, with descriptors whose entries add up to this (an even one's give 11.3),
+# of at least this size in the camera's pixels. Fewer and poorer ones do if they would still show from further away.
+_ENOUGH_TEXTURE = ((90, 8.8, 0.0), (50, 8.3, 4.5))
 
 
 def folds(poses: Array) -> list[Array]:
@@ -53,16 +54,19 @@ def passed(result: SelfCheck) -> bool:
     return result.found >= _PASS * result.views
 
 
-def is_textured(model: Model) -> bool:
+def is_textured(model: Model, focal: float) -> bool:
     """Whether a view shows enough keypoints of surface texture.
 
     The views left out share the scan's light, so a plain object can pass on keypoints of its shading, which other
     light moves. Those have gradients in few directions, and so a sparse descriptor.
     """
-    keypoints = model.components["keypoint"]
-    rich = keypoints[unit_descriptor(keypoints.descriptor).sum(1) > _RICH_DESCRIPTOR]
-    towards_eye = unit(invert(model.view_poses)[:, :3, 3] - model.centre)
-    return bool(np.median(cone(towards_eye @ rich.view_axis.T, rich.view_concentration) @ rich.weight) > _MIN_RICH)
+    keypoints, eyes = model.components["keypoint"], invert(model.view_poses)[:, :3, 3] - model.centre
+    expected = keypoints.weight * cone(unit(eyes) @ keypoints.view_axis.T, keypoints.view_concentration)
+    richness = unit_descriptor(keypoints.descriptor).sum(1)
+    pixels = keypoints.size * focal / np.median(np.linalg.norm(eyes, axis=1))
+    return any(
+        np.median(expected @ ((richness > rich) & (pixels > size))) > count for count, rich, size in _ENOUGH_TEXTURE
+    )
 
 
 def _is_right(model: Model, pose: Array, truth: Array) -> bool:

@@ -15,9 +15,9 @@ _BRIGHTNESS_SPREAD = 45.0  # wide, as light and shade change it by a factor of t
 _CHROMA_SPREAD, _CHROMA_SPREAD_PER_SATURATION = 5.0, 0.2
 # Every element of a contour repeats the same colour, so it must not outweigh the contour's shape.
 _MAX_SIDE_RATIO = 3.0
-_ORDER = 0.7
-_BASE = 0.3
-_OUTLINE = 1.1
+_KEPT_ORDER = 0.7  # how much more often than not the same side stays the brighter
+# Log ratios of an element whose colours fit perfectly: within the object, and the extra on its outline.
+_INNER_FIT, _OUTLINE_FIT = 0.3, 1.1
 
 
 def edge_descriptor(colours: Array, trust: Array, in_colour: Array) -> Array:
@@ -62,4 +62,6 @@ def log_colour_ratio(seen: Array, stored: Array) -> Array:
     outline = np.abs(trust[:, 0] - trust[:, 1])
     # Within the object, the same side stays the brighter one more often than not.
     order = np.tanh((stored[:, 0] - stored[:, 3].astype(np.float32)) / 12) * np.sign(seen[:, 0] - seen[:, 3])
-    return np.log(first * second * (1 + _ORDER * trust.min(1) * order) / best) + _BASE + _OUTLINE * outline
+    return (
+        np.log(first * second * (1 + _KEPT_ORDER * trust.min(1) * order) / best) + _INNER_FIT + _OUTLINE_FIT * outline
+    )

@@ -40,7 +40,9 @@ def log_mark_ratio(
     if features.kind == "edge":
         # An edge has no direction of travel, so its angle is doubled.
         log_angle = log_von_mises(2 * cosine**2 - 1, 2 * edge_marks.ANGLE_SPREAD)
-        return log_angle + edge_marks.log_colour_ratio(edge_marks.aligned(features.descriptor[rows], cosine), descriptor)
+        return log_angle + edge_marks.log_colour_ratio(
+            edge_marks.aligned(features.descriptor[rows], cosine), descriptor
+        )
     seen_size = features.size[rows]
     # The background's sizes fall off as a power law: each octave has a quarter of the features of the last.
     log_background_size = np.log(2) - 2 * np.log(np.maximum(seen_size / (SMALLEST_SIZE * features.pixel), 1))

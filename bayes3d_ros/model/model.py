@@ -9,9 +9,9 @@ import numpy as np
 
 from bayes3d_ros.geometry.pose import Array
 from bayes3d_ros.geometry.view import View
+from bayes3d_ros.model.anchor import anchor_of
 from bayes3d_ros.model.body import Body
 from bayes3d_ros.model.components import Components
-from bayes3d_ros.model.anchor import anchor_of
 from bayes3d_ros.model.summary import LearningSummary
 
 

@@ -29,7 +29,7 @@ _MIN_PRESENCE = 0.95
 _WORTH_A_CLOSER_LOOK = -12.0  # log odds
 _BEYOND_DOUBT = 60.0
 # Standard deviations of the position, in diameters. An orthographic camera tells distance only roughly.
-_PRECISE, _USABLE = 0.006, {"default": 0.06, "paper": 0.2}
+_PRECISE, _USABLE = 0.006, {"default": 0.12, "paper": 0.2}
 _MOST_READINGS = 4
 
 

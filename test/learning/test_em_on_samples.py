@@ -31,8 +31,10 @@ def fitted_keypoints(seed, views, iterations):
         view_concentration=np.ones(len(truth)),
         size=1.1 * truth.size,
     )
-    sample = draw_sample(start, drawn(random, truth, poses), poses, candidates=4, reach=4.0)
-    return truth, run_em(with_commonness(start, sample), sample, Priors(truth.covariance), iterations, tolerance=-1)
+    features = drawn(random, truth, poses)
+    sample = draw_sample(start, features, poses, candidates=4, reach=4.0)
+    start = with_commonness(start, np.concatenate([found.descriptor for found in features]), sample)
+    return truth, run_em(start, sample, Priors(truth.covariance), iterations, tolerance=-1)
 
 
 def assert_recovered(fitted, truth):
