@@ -30,7 +30,8 @@ class Blobs:
 
 def find_blobs(grey: Array, contrast: float, most: int) -> Blobs:
     """The `most` strongest blobs whose difference of Gaussians exceeds `contrast` grey levels."""
-    found, levels = [np.zeros((0, 5))], []
+    found = [np.zeros((0, 5))]
+    levels: list[tuple[Array, int]] = []
     for images, blur, stride in _octaves(grey):
         level, y, x, strength, index = _extrema(images, contrast)
         found.append(np.column_stack([x * stride, y * stride, blur * stride * _STEP**level, strength, index]))
@@ -63,7 +64,8 @@ def _extrema(images: list[Array], contrast: float) -> tuple[Array, ...]:
     """The level, y and x of each to a fraction, its strength, and its whole level."""
     height, width = images[0].shape
     strength = np.empty((len(images) - 1, height, width), np.float32)
-    around, peaks = [], []
+    around: list[Array] = []
+    peaks = []
     for level, layer in enumerate(strength):
         cv2.absdiff(images[level], images[level + 1], layer)
         around = [*around[-2:], cv2.dilate(layer, None)]

@@ -56,7 +56,8 @@ def _on_poses(model: Model) -> list[str]:
 
 def _on_sides(model: Model) -> list[str]:
     good, eyes = served(model, DIRECTIONS), unit(_eyes(model))
-    unseen, bare = [], []
+    unseen: list[str] = []
+    bare: list[str] = []
     for name, side in _SIDES.items():
         if good[DIRECTIONS @ side > _SIDE_COSINE].mean() < 0.4:
             (bare if np.sum(eyes @ side > _SIDE_COSINE) >= 4 else unseen).append(name)

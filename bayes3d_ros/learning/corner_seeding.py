@@ -34,7 +34,8 @@ def meeting_points(features: Sequence[Features], poses: Array, box: Array, most:
     )
     best = np.argsort(-gain.sum(1))[:_MOST_CANDIDATES]
     points, nearest, gain = points[best], nearest[best], gain[best]
-    chosen, support = [], []
+    chosen: list[int] = []
+    support = []
     while len(chosen) < most and gain.any():
         row = gain.sum(1).argmax()
         chosen.append(row)

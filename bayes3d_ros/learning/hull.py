@@ -40,7 +40,7 @@ def hull_points(views: Sequence[View], stage: Stage, table: Table | None) -> Arr
             Window.around_box(v.image, v.camera, space, pose, _DETAIL) for v, pose in zip(views, poses, strict=True)
         ]
         palette = carve(windows, poses, box).palette
-        points = np.stack(np.meshgrid(*np.linspace(*space, cells).T), -1).reshape(-1, 3)
+        points = np.stack(np.meshgrid(*np.linspace(space[0], space[1], cells).T), -1).reshape(-1, 3)
         points = _carved(points, windows, poses, palette)
         points = points[object_rows(points, stage, table)]
         if not len(points):

@@ -58,7 +58,7 @@ def learn_paper_preset(views: Sequence[View], options: LearnOptions) -> tuple[Mo
 
 def corners_of(views: Sequence[View], options: LearnOptions) -> list[Features]:
     """The corners of each whole image."""
-    features = []
+    features: list[Features] = []
     for view in views:
         options.progress("corners", len(features), len(views))
         features.append(find_corners(training_window(view, None)))

@@ -105,8 +105,7 @@ class Reconstruction:
                 return None
             rows = rows[fits.ravel()]
             # A flat face looks nearly the same when tilted the other way, so that is tried too.
-            seen = points[tracks.point[rows]], tracks.position[rows]
-            starts += [(turn, shift), *_flat_poses(*seen)]
+            starts += [(turn, shift), *_flat_poses(points[tracks.point[rows]], tracks.position[rows])]
         while len(rows) >= wanted:
             rivals = [self._fitted(view, points, rows, *start) for start in starts]
             larger = min(rivals, key=lambda rival: rival.errors(points, rows).sum())

@@ -55,7 +55,7 @@ def checked_box(box: ArrayLike | None) -> Array | None:
     try:
         corners = np.array(box, float).reshape(2, 3)
     except (TypeError, ValueError) as error:
-        raise InputError(f"a box is six numbers, x0 y0 z0 x1 y1 z1, not {box}") from error
+        raise InputError(f"a box is six numbers, x0 y0 z0 x1 y1 z1, not {box!s}") from error
     if not np.isfinite(corners).all() or (corners[0] >= corners[1]).any():
         raise InputError(f"a box is its low corner and then its high one, x0 y0 z0 x1 y1 z1, not {corners.tolist()}")
     return corners

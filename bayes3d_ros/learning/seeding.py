@@ -45,9 +45,9 @@ def seed_keypoints(features: Sequence[Features], poses: Array, box: Array, most:
     view_of = np.repeat(np.arange(len(features)), np.diff(first_id))
     chosen = chosen[fair_share(view_of[chosen], most)]
     groups = []
-    for view, (found, pose) in enumerate(zip(features, poses, strict=True)):
+    for view, (keypoints, pose) in enumerate(zip(features, poses, strict=True)):
         own = chosen[view_of[chosen] == view]
-        picked = found[own - first_id[view]]
+        picked = keypoints[own - first_id[view]]
         groups.append(keypoint_components(picked, Rays.of(picked, pose), distance[own], pose))
     return Components.join(groups)
 

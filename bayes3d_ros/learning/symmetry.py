@@ -83,7 +83,7 @@ def _closed(model: Model, turn: Array) -> Model:
     return larger
 
 
-def _common_axis(motions: Sequence[Array], near: Array) -> tuple[Array, Array, float]:
+def _common_axis(motions: Sequence[Array] | Array, near: Array) -> tuple[Array, Array, float]:
     """A point on the axis that motions share, its direction, and their mean angle."""
     stacked = np.array(motions)
     turns = Rotation.from_matrix(stacked[:, :3, :3]).as_rotvec()

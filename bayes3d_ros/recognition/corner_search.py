@@ -95,7 +95,8 @@ def _best(model: SwarmModel, patch: Patch, swarm: Swarm) -> list[tuple[float, Ar
 def _distinct(model: Model, poses: Array, most: int) -> list[int]:
     """Rows of the first poses that each differ from those before."""
     points = transform(poses, model.components["corner"].mean[:12])
-    rows, free = [], np.ones(len(poses), bool)
+    rows: list[int] = []
+    free = np.ones(len(poses), bool)
     while free.any() and len(rows) < most:
         rows.append(int(free.argmax()))
         free &= np.linalg.norm(points - points[rows[-1]], axis=2).mean(1) > _SAME_POSE * model.diameter

@@ -39,7 +39,7 @@ def correlate(
     if not windows:
         return np.zeros((0, 4, 4)), np.zeros(0, int), np.zeros(0)
     seen = np.concatenate(windows)
-    seen -= seen.mean(0)
+    seen = seen - seen.mean(0)
     glance = _matched(seen[:, :_GLANCE_RANK], templates.coefficients[:_GLANCE_RANK, ::_GLANCE_STRIDE], slice(None))
     places = np.argsort(-glance.max(1))[:_BEST_PLACES]
     scores = _matched(seen, templates.coefficients, places)

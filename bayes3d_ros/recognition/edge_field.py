@@ -20,7 +20,7 @@ _OBJECT_SHARE = 0.25  # prior, near an object
 
 
 class EdgeField:
-    """Each octave halves the last, and is worked out on first use. Lens distortion is removed, and pixels are square."""
+    """Each octave halves the last, and is worked out on first use. Pixels are square and undistorted."""
 
     def __init__(self, image: Array, camera: Camera) -> None:
         window = Window.of(image, camera, min(1.0, float(np.sqrt(_MOST_PIXELS / (camera.width * camera.height)))))

@@ -29,7 +29,7 @@ _SURROUND = 1.2  # cells
 
 @dataclass(frozen=True, eq=False)
 class EdgeTemplates:
-    """Templates (t) for viewing directions (d). A template has three channels: the two of orientation, and belonging."""
+    """Templates (t) for viewing directions (d). Each has three channels: two of orientation, and belonging."""
 
     rotation: Array  # (t, 3, 3) camera_from_object, for an object on the optical axis
     direction: Array  # (t,)

@@ -42,7 +42,7 @@ class RandomSearch:
     def _uniform(self, patch: Patch, count: int, random: np.random.Generator) -> Swarm:
         rotation = Rotation.from_quat(random.normal(size=(count, 4))).as_matrix().astype(np.float32)
         x, y = (random.uniform(side.min(), side.max(), count) for side in (patch.corners.real, patch.corners.imag))
-        swarm = Swarm(rotation, np.exp(random.uniform(*np.log(_SCALES), count)), x + 1j * y)
+        swarm = Swarm(rotation, np.exp(random.uniform(np.log(_SCALES[0]), np.log(_SCALES[1]), count)), x + 1j * y)
         return swarm[self._model.allows(rotation[:, 2])]
 
     def _best(self, swarm: Swarm, patch: Patch, blur: float) -> Swarm:

@@ -48,7 +48,7 @@ def pose_covariance(hypothesis: Hypothesis, pose: Array) -> Array:
     covariance = about_centre @ (centre_covariance(hypothesis) + _unseen_covariance(hypothesis)) @ about_centre.T
     for point, direction in hypothesis.model.free_axes:
         turn = _moving_origin(-pose[:3, :3] @ point)[:, 3:] @ pose[:3, :3] @ direction
-        covariance += _FREE_TURN_VARIANCE * np.outer(turn, turn)
+        covariance = covariance + _FREE_TURN_VARIANCE * np.outer(turn, turn)
     return (covariance + covariance.T) / 2
 
 
