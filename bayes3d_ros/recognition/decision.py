@@ -22,6 +22,7 @@ _PLAUSIBLE = 0.01  # share of an instance's probability
 _SAME_ANGLE, _SAME_SHIFT = np.radians(8), 0.12
 _CLAIM_SHARE = 0.03  # of the extent of an instance's support: how near a feature of its own claims another
 _RIVAL_OVERLAP = 0.45
+_CHANCE_FIT = 0.3  # log likelihood per feature that a pose gains from having chosen the matching
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,9 +125,10 @@ def _ranked(readings: Sequence[Hypothesis], weights: Array, odds: float) -> Inst
 
 
 def _log_odds(rival: Hypothesis, leader: Hypothesis) -> float:
-    """Two poses with the same matching, as a flat face has, differ only in fit, and none of that is chance."""
+    """Two poses with the same matching, as a flat face has, differ only in fit, and little of that is chance."""
     if rival.model is leader.model and np.mean(np.isin(_components(rival), _components(leader))) > 0.5:
-        return (_log_likelihood(rival) - _log_likelihood(leader)) / overcounting(leader)
+        lead, chance = _log_likelihood(rival) - _log_likelihood(leader), _CHANCE_FIT * len(leader.support)
+        return float(lead - np.clip(lead, -chance, chance)) / overcounting(leader)
     return log_odds(rival, leader)
 
 

@@ -16,7 +16,8 @@ _INDEPENDENT_EVIDENCE = 10.0  # of one region, before returns diminish
 _LOG_DISTANCE_RANGE = 2.0
 _ROTATIONS = 8 * np.pi**2
 # Two models of the same surface differ by chance. Only an advantage beyond this tells them apart.
-_CHANCE_SHARE, _CHANCE_SPREAD = 0.35, 2.0
+_CHANCE_SHARE, _CHANCE_SPREAD = 0.5, 2.0
+_LEAST_LUMP = 1.0  # an edge element is less, but a contour's elements come together
 
 
 def log_bayes_factor(hypothesis: Hypothesis) -> float:
@@ -34,8 +35,11 @@ def log_odds(rival: Hypothesis, leader: Hypothesis) -> float:
         return log_bayes_factor(rival) - log_bayes_factor(leader)
     first, second = (_regional_evidence(h, leader.regions) for h in (rival, leader))
     first, second = first[first.sum(1).argmax()], second[second.sum(1).argmax()]
-    shared = np.maximum(np.minimum(first, second), 0)
-    beyond_chance = np.maximum(np.abs(first - second) - _CHANCE_SHARE * shared - _CHANCE_SPREAD * np.sqrt(shared), 0)
+    lesser, greater = np.sort(np.maximum([first, second], 0), 0)
+    # Evidence comes in whole features, and which of them a model has learned is luck.
+    per_feature = max(greater.sum() / len(leader.support), _LEAST_LUMP)
+    chance = _CHANCE_SHARE * lesser + _CHANCE_SPREAD * np.sqrt(per_feature * (lesser + greater))
+    beyond_chance = np.maximum(np.abs(first - second) - chance, 0)
     return float(_diminished(np.sign(first - second) * beyond_chance).sum())
 
 
