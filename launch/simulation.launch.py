@@ -19,7 +19,9 @@ def _processes(context: Any) -> list[Any]:
     common = {"parameters": [str(simulation.parameters)], "output": "screen"}
     return [
         ExecuteProcess(cmd=simulation.gazebo, name="gazebo", output="screen", on_exit=Shutdown()),
-        Node(package="ros_gz_bridge", executable="parameter_bridge", name="ros_gz_bridge", **common),
+        Node(
+            package="ros_gz_bridge", executable="parameter_bridge", name="ros_gz_bridge", on_exit=Shutdown(), **common
+        ),
         *(
             Node(
                 package="bayes3d_ros",
