@@ -35,7 +35,6 @@
   <exec_depend>ros_gz_sim</exec_depend>
   <exec_depend>ros2bag</exec_depend>
   <exec_depend>ros2launch</exec_depend>
-  <exec_depend>ros2service</exec_depend>
   <exec_depend>rosbag2_storage_default_plugins</exec_depend>
   <exec_depend>rviz2</exec_depend>
 

@@ -4,6 +4,7 @@ With object_name:=NAME it also learns that object. It ends with the bag, unless 
 """
 
 import posixpath
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +25,10 @@ def play_command(bag: Path, arguments: launching.Arguments) -> list[str]:
     return command + (["--loop"] if launching.switch(arguments, "loop") else [])
 
 
-def service_call(node: str, service: str, kind: str, then: list[Any], output: str) -> ExecuteProcess:
-    """Wait for a node's answer, `then` go on."""
-    return ExecuteProcess(cmd=["ros2", "service", "call", f"{node}/{service}", kind], output=output, on_exit=then)
+def client(name: str, arguments: list[str], then: list[Any]) -> ExecuteProcess:
+    """Wait for the answers of nodes, `then` go on."""
+    command = [sys.executable, "-m", "bayes3d_ros.nodes.node_client", *arguments]
+    return ExecuteProcess(cmd=command, name=name, output="screen", on_exit=then)
 
 
 def replay(arguments: launching.Arguments) -> list[Any]:
@@ -42,11 +44,9 @@ def replay(arguments: launching.Arguments) -> list[Any]:
         nodes.append(launching.learning_node(arguments, on_exit=[Shutdown()]))
         names.append(posixpath.join(namespaces[0], "learning_node"))
         # The bag may hold fewer views than the node expects. This call returns once the model is saved.
-        at_end = [service_call(names[-1], "finish", "std_srvs/srv/Trigger", at_end, "screen")]
-    play = ExecuteProcess(cmd=play_command(bag, arguments), output="screen", on_exit=at_end)
-    for name in names:  # a node that is still starting would miss the first images
-        play = service_call(name, "get_parameters", "rcl_interfaces/srv/GetParameters", [play], "log")
-    return [*nodes, play]
+        at_end = [client("finish", [names[-1], "--call", f"{names[-1]}/finish"], at_end)]
+    play = ExecuteProcess(cmd=play_command(bag, arguments), name="player", output="screen", on_exit=at_end)
+    return [*nodes, client("wait", names, [play])]  # a node that is still starting would miss the first images
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -1,7 +1,10 @@
 """The launch files name only what exists. With a real ROS 2 they are also run."""
 
-import importlib
+import importlib.util
+import os
+import re
 import runpy
+import signal
 import sys
 import tempfile
 from dataclasses import fields
@@ -105,7 +108,7 @@ def test_ros_reads_a_part_number_as_a_name(expand, rig):
 @pytest.mark.parametrize(("delay", "option"), [("0", []), ("2", ["--delay", "2.0"])])
 def test_the_player_waits_for_the_node_and_gets_only_a_delay_that_it_accepts(expand, delay, option):
     waiting = expand("replay", bag=str(ROOT), delay=delay, loop="yes")[-1]
-    assert "/recognition_node/get_parameters" in waiting.cmd
+    assert importlib.util.find_spec(waiting.cmd[2]) and waiting.cmd[3:] == ["/recognition_node"]
     command = waiting.on_exit[0].cmd
     assert command[:5] == ["ros2", "bag", "play", str(ROOT), "--clock"]
     assert command[9:] == [*option, "--loop"]
@@ -173,5 +176,26 @@ def test_replay_under_ros2_launch(launch, rig, carton):
     bag = write_bag(rig.folder / "scan", scan_messages([in_world(view) for view in scan(carton, 24)]))
     process = launch("replay", bag=bag, object_name="carton", rate=3)
     assert process.popen.wait(300) == 0
-    assert "success=True" in process.log and "Traceback" not in process.log, process.log
+    assert process.log.count("finished cleanly") == 5 and "Traceback" not in process.log, process.log
     assert len(Model.load(rig.models / "carton.bayes3d").views) >= 22
+
+
+def test_ctrl_c_ends_a_replay_that_waits_for_its_node(launch, rig):
+    process = launch("replay", bag=rig.folder, object_name="carton")
+    node = int(rig.until(lambda: re.search(r"\[learning_node-\d\]: process started with pid .(\d+)", process.log))[1])
+    os.kill(node, signal.SIGSTOP)
+    try:
+        process.wait_for_log("looking for")
+        rig.until(lambda: "_bayes3d_client" in rig.node.get_node_names())
+        os.killpg(process.popen.pid, signal.SIGINT)
+        process.wait_for_log("user interrupted")
+    finally:
+        os.kill(node, signal.SIGCONT)
+    assert process.popen.wait(60) == 0
+    assert process.log.count("process started") == 3, process.log  # the nodes and the client, but no player
+
+
+def test_a_replay_ends_if_its_node_cannot_start(launch, rig):
+    process = launch("replay", bag=rig.folder, search="nonsense")
+    assert process.popen.wait(120) == 0
+    assert "cannot start" in process.log and process.log.count("process started") == 2, process.log
