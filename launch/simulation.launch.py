@@ -18,10 +18,11 @@ def _processes(context: Any) -> list[Any]:
     simulation = prepare(settings, Path(get_package_share_directory("bayes3d_ros")))
     common = {"parameters": [str(simulation.parameters)], "output": "screen"}
     return [
-        ExecuteProcess(cmd=simulation.gazebo, name="gazebo", output="screen", on_exit=Shutdown()),
+        # The bridge first: if its package is missing, launch exits and leaves running whatever it has begun to start.
         Node(
             package="ros_gz_bridge", executable="parameter_bridge", name="ros_gz_bridge", on_exit=Shutdown(), **common
         ),
+        ExecuteProcess(cmd=simulation.gazebo, name="gazebo", output="screen", on_exit=Shutdown()),
         *(
             Node(
                 package="bayes3d_ros",

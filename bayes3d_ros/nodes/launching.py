@@ -40,7 +40,7 @@ class _Camera:
 def launch_description(
     nodes: list[str], actions: Callable[[Arguments], list[Any]], **extra: tuple[str | None, str]
 ) -> LaunchDescription:
-    """Declare the arguments of `nodes` and the `extra` ones (default, description), then do `actions` and RViz."""
+    """Declare the arguments of `nodes` and the `extra` ones (default, description), then do RViz and `actions`."""
     described = {each.name: ("", each.metadata["description"]) for node in nodes for each in fields(_SETTINGS[node])}
     declarations = [
         DeclareLaunchArgument(name, default_value=default, description=description)
@@ -48,7 +48,8 @@ def launch_description(
     ]
 
     def expand(context: Any) -> list[Any]:
-        return [*actions(context.launch_configurations), *_rviz(context.launch_configurations)]
+        # RViz first: if its package is missing, launch exits and leaves running whatever it has begun to start.
+        return [*_rviz(context.launch_configurations), *actions(context.launch_configurations)]
 
     return LaunchDescription([*declarations, OpaqueFunction(function=expand)])
 

@@ -68,6 +68,7 @@ def test_executables_parameters_and_files_exist(expand, name):
     given = {"bag": str(ROOT), "object_name": "mug"} if name == "replay" else {}
     nodes = [each for each in expand(name, rviz="true", **given) if each.kind == "Node"]
     assert len(nodes) == (2 if name in ("learn", "recognize") else 3)
+    assert nodes[0].package == "rviz2"  # or its absence would leave the others running
     for node in nodes:
         if node.package == "rviz2":
             assert "<exec_depend>rviz2<" in (ROOT / "package.xml").read_text()

@@ -12,7 +12,7 @@ from bayes3d_ros.nodes.simulation_settings import DriverSettings, SimulationSett
 
 
 def test_executables_parameters_and_files_exist(expand, tmp_path):  # noqa: F811
-    gazebo, bridge, *nodes = expand("simulation", out=str(tmp_path), objects="part", views="20")
+    bridge, gazebo, *nodes = expand("simulation", out=str(tmp_path), objects="part", views="20")
     assert Path(gazebo.cmd[-1]).is_file() and "-s" not in gazebo.cmd
     assert gazebo.on_exit.kind == bridge.on_exit.kind == "Shutdown"
     assert f"<exec_depend>{bridge.package}<" in (ROOT / "package.xml").read_text()
