@@ -7,6 +7,7 @@ import numpy as np
 from bayes3d_ros.features.features import Features
 from bayes3d_ros.geometry.pose import Array
 from bayes3d_ros.learning.edge_mixture import learn_edges
+from bayes3d_ros.learning.edge_poses import EdgePoses
 from bayes3d_ros.learning.keypoint_mixture import MOST_KEYPOINTS, learn_keypoints
 from bayes3d_ros.learning.lone_keypoints import lone_keypoints
 from bayes3d_ros.learning.placement import Placement, search_box
@@ -39,8 +40,7 @@ class Fitter:
     def fit(self, kind: str) -> Components:
         """The object's components from all views. Boxes that were not given are tightened to them."""
         if kind == "edge":
-            edges, self.body = learn_edges(self.views, self.poses, self.box, self._most)
-            return self._inside(self._without_surroundings(edges))
+            return self._inside(self._without_surroundings(self._edges_and_poses()))
         box = search_box(self.placements)
         components, self.objective = learn_keypoints(self._aimed(box), self.poses, box, self._most)
         self._surroundings = components[self._is_surroundings(components)]
@@ -52,7 +52,7 @@ class Fitter:
         """The components of a trial model, which has never seen the views `left_out`."""
         rows, box = np.setdiff1d(np.arange(len(self.poses)), left_out), self.box
         if kind == "edge":
-            edges = learn_edges([self.views[row] for row in rows], self.poses[rows], box, self._most)[0]
+            edges = learn_edges([self.views[row] for row in rows], self.poses[rows], box, self._most).components
             return self._inside(self._without_surroundings(edges))
         aimed = self._aimed(box)
         largest = [aimed[row][np.argsort(-aimed[row].size)[:_TRIAL_KEYPOINTS]] for row in rows]
@@ -71,6 +71,18 @@ class Fitter:
             (self._most or MOST_KEYPOINTS) - len(confirmed),
         )
         return {**components, "keypoint": Components.join([confirmed, *map(self._inside, lone)])}
+
+    def _edges_and_poses(self) -> Components:
+        """Learn the edges, and correct the poses by them for as long as they do not fit."""
+        fit, correction = learn_edges(self.views, self.poses, self.box, self._most), EdgePoses(self.poses, self.box)
+        while correction.improve(fit):
+            fit = learn_edges(self.views, correction.poses, self.box, self._most)
+        if correction.poses is not self.poses:
+            self.poses, offset = correction.poses, correction.prior.offset
+            scans = np.split(self.poses, np.cumsum([len(placement.views) for placement in self.placements])[:-1])
+            self.placements = [one.corrected(poses, offset) for one, poses in zip(self.placements, scans, strict=True)]
+        self.body = fit.body
+        return fit.components
 
     def _aimed(self, box: Array) -> list[Features]:
         """Each view's keypoints whose rays pass through a box."""

@@ -9,6 +9,7 @@ from bayes3d_ros.features.features import Features
 from bayes3d_ros.geometry.pose import Array, box_corners, invert, transform
 from bayes3d_ros.geometry.view import View
 from bayes3d_ros.learning.extent import object_rows, standing_box
+from bayes3d_ros.learning.pose_prior import PosePrior
 from bayes3d_ros.learning.pose_refinement import Refinement
 from bayes3d_ros.learning.stage import Stage, bounding_box, in_box, padded
 from bayes3d_ros.learning.table import Table
@@ -56,6 +57,15 @@ class Placement:
         """The views with their given poses, as the scan of this number."""
         scan_from_object = invert(self.object_from_scan)
         return [replace(view, camera_from_object=view.pose @ scan_from_object, scan=number) for view in self.views]
+
+    def corrected(self, poses: Array, offset: Array) -> "Placement":
+        """With better `camera_from_object`, of whose change `offset` is the part that all views share."""
+        old = self.refinement
+        errors = old.errors + PosePrior(self.poses).deviations(poses)
+        return replace(
+            self,
+            refinement=replace(old, poses=poses @ self.object_from_scan, errors=errors, offset=old.offset + offset),
+        )
 
     def surroundings(self, components: Components) -> Array:
         """Which components are this scan's table or gripper."""

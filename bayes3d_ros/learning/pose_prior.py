@@ -12,7 +12,6 @@ from bayes3d_ros.geometry.pose import Array, invert, pose_difference
 
 _ROUNDS = 3
 _LEAST_VARIANCE, _UNKNOWN_VARIANCE = 1e-12, 1e2
-_MOST_VARIANCES = np.array([0.05, 0.1, 0.03, 0.3]) ** 2  # poses that fit nothing must not run away
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +23,8 @@ class PosePrior:
     # Of a view's own shift and turn, then of the offset's. They start wide.
     variances: Array = field(default_factory=lambda: np.full(4, 0.02**2))
     offset: Array = field(default_factory=lambda: np.zeros(6))
+    # The most that those four can be, as standard deviations. Poses that fit nothing must not run away.
+    limits: tuple[float, ...] = (0.05, 0.1, 0.03, 0.3)
 
     def deviations(self, poses: Array) -> Array:
         """The motions (v, 6) that take the given poses to these."""
@@ -47,6 +48,6 @@ class PosePrior:
             # MacKay's update: the squared errors, over the number of them that the images determine.
             determined = np.bincount(group, 1 - posterior.diagonal())[:4]
             variances = np.bincount(group, errors**2)[:4] / np.maximum(determined, 1e-12)
-            variances = np.clip(variances, _LEAST_VARIANCE, _MOST_VARIANCES)
+            variances = np.clip(variances, _LEAST_VARIANCE, np.square(self.limits))
         step = errors[:-6] + spread @ errors[-6:] - now
         return step.reshape(-1, 6), replace(self, variances=variances, offset=errors[-6:])
