@@ -20,6 +20,7 @@ _SAME_TURN = np.radians(10)
 _LARGEST_GROUP = 60  # the icosahedron's
 # No two are a simple fraction of a turn apart, so only a round object looks the same at all of them.
 _ODD_ANGLES = np.radians([41, -67, 101, -139, 163, -23, 79])
+_MOST_NEAR_SYMMETRIES = 4
 _REWEIGHTINGS = 6
 _AS_WELL = 0.06  # of the features
 _FLIP_STEP = np.radians(12)
@@ -45,6 +46,7 @@ def _with_guess(model: Model, guess: Array, check: SymmetryCheck) -> Model:
     if not fits or _is_known(model, fits[0]):
         return model
     point, direction, angle = _common_axis(fits, model.centre)
+    model = _with_near_symmetry(model, turn_about(point, direction, angle))
     # A hexagon is nearly round, so a finer symmetry must fit as well as the guessed one does.
     needed = check.agreement([turn_about(point, direction, angle)]) - _AS_WELL
     if needed <= 0:
@@ -58,6 +60,16 @@ def _with_guess(model: Model, guess: Array, check: SymmetryCheck) -> Model:
         if abs(steps - round(steps)) < 0.01 * folds and check.agreement([turn]) > needed:
             return _closed(model, turn)
     return model
+
+
+def _with_near_symmetry(model: Model, turn: Array) -> Model:
+    """Recognition tries such a turn as a rival. Those of a print it finds from the keypoints."""
+    if model.body is None or len(turns := model.body.near_symmetries) >= _MOST_NEAR_SYMMETRIES:
+        return model
+    for motion in (turn, invert(turn)):
+        if not _is_known(replace(model, symmetries=turns), motion):
+            turns = np.concatenate([turns, motion[None]])
+    return replace(model, body=replace(model.body, near_symmetries=turns))
 
 
 def _most_alike(motions: Sequence[Array]) -> list[Array]:

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from bayes3d_ros.geometry.pose import Array
+from bayes3d_ros.geometry.pose import Array, invert, unit
 from bayes3d_ros.geometry.view import View
 from bayes3d_ros.model.anchor import anchor_of
 from bayes3d_ros.model.body import Body
 from bayes3d_ros.model.components import Components
+from bayes3d_ros.model.projection import cone
 from bayes3d_ros.model.summary import LearningSummary
 
 
@@ -44,6 +45,13 @@ class Model:
     def anchor(self) -> Array | None:
         """The point whose depth a scaled orthographic camera gives the whole object; None for perspective."""
         return anchor_of(self.box, self.view_poses) if self.preset == "paper" else None
+
+    @cached_property
+    def usual_edge_length(self) -> float:
+        """The metres of edge that a view of the scan shows, in the median."""
+        edges, towards_eye = self.components["edge"], unit(invert(self.view_poses)[:, :3, 3] - self.centre)
+        seen = cone(towards_eye @ edges.view_axis.T, edges.view_concentration)
+        return float(np.median(seen @ (edges.weight * edges.size)))
 
     @property
     def diameter(self) -> float:

@@ -16,7 +16,7 @@ from bayes3d_ros.recognition.uncertainty import overcounting
 # Real clutter holds coincidences that independent background features would not, so "nothing known"
 # starts well ahead.
 # The paper's few corners could never make that up, and its likelihood allows for crowds itself.
-_LOG_PRIOR_ODDS = {"default": -8.0, "paper": 0.0}
+_LOG_PRIOR_ODDS = {"keypoint": -8.0, "edge": -8.0, "corner": 0.0}
 _HOPELESS = -25.0  # log posterior odds
 _PLAUSIBLE = 0.01  # share of an instance's probability
 _SAME_ANGLE, _SAME_SHIFT = np.radians(8), 0.12
@@ -56,7 +56,7 @@ class Instance:
 def weigh(hypotheses: Iterable[Hypothesis], log_priors: Mapping[str, float]) -> list[Instance]:
     """Group hypotheses on the same features into instances, strongest first, so that each feature is explained once."""
     scored = [
-        (log_bayes_factor(h) + log_priors[h.model.name] + _LOG_PRIOR_ODDS[h.model.preset], h)
+        (log_bayes_factor(h) + log_priors[h.model.name] + min(_LOG_PRIOR_ODDS[kind] for kind in h.model.components), h)
         for h in hypotheses
         if len(h.support)
     ]

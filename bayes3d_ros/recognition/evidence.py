@@ -6,13 +6,16 @@ object is covered. Features close together are not independent, so a region's ev
 
 import numpy as np
 
+from bayes3d_ros.features.edges import SPACING
 from bayes3d_ros.geometry.pose import Array
 from bayes3d_ros.recognition.corner_evidence import corner_log_likelihood
 from bayes3d_ros.recognition.hypothesis import Assignment, Hypothesis
 from bayes3d_ros.recognition.regions import COVERS, LOG_COVER_PRIOR, REGION_COUNT, Regions
 
-_RATES = np.array([0.25, 0.5, 1.0])  # features found, against the training views
+# Features found, against the training views, in a poor, a fair and a good image. Contours outlast texture.
+_RATES = {"keypoint": np.array([0.25, 0.5, 1.0]), "edge": np.array([0.6, 0.8, 1.0])}
 _INDEPENDENT_EVIDENCE = 10.0  # of one region, before returns diminish
+_LEAST_EDGES = 0.55  # of those in a usual view
 _LOG_DISTANCE_RANGE = 2.0
 _ROTATIONS = 8 * np.pi**2
 # Two models of the same surface differ by chance. Only an advantage beyond this tells them apart.
@@ -26,7 +29,9 @@ def log_bayes_factor(hypothesis: Hypothesis) -> float:
         return corner_log_likelihood(hypothesis) + _log_pose_share(hypothesis)
     by_region = _diminished(_regional_evidence(hypothesis, hypothesis.regions))
     by_cover = by_region @ (1 - COVERS).T + LOG_COVER_PRIOR
-    return float(np.logaddexp.reduce(by_cover.ravel()) - np.log(len(_RATES)) + _log_pose_share(hypothesis))
+    return float(
+        np.logaddexp.reduce(by_cover.ravel()) - np.log(len(by_cover)) + _log_pose_share(hypothesis)
+    ) - _unknown_edges(hypothesis)
 
 
 def log_odds(rival: Hypothesis, leader: Hypothesis) -> float:
@@ -43,18 +48,30 @@ def log_odds(rival: Hypothesis, leader: Hypothesis) -> float:
     return float(_diminished(np.sign(first - second) * beyond_chance).sum())
 
 
+def _unknown_edges(hypothesis: Hypothesis) -> float:
+    """The charge for edges that a pose cannot predict, since they lie outside the image or were never scanned.
+
+    Without it, the pose that predicts least would be the hardest to refute, and any corner could be an object.
+    """
+    for a in hypothesis.assignments:
+        if a.features.kind == "edge":
+            usual = hypothesis.model.usual_edge_length / (abs(hypothesis.centre[2]) * SPACING * a.features.pixel)
+            return a.independence * max(_LEAST_EDGES * usual - a.projection.expected.sum(), 0)
+    return 0.0
+
+
 def _regional_evidence(hypothesis: Hypothesis, regions: Regions) -> Array:
     """The log likelihood ratio (rates, regions) of each region, if it is uncovered."""
     return np.sum([a.independence * _poisson_terms(a, regions) for a in hypothesis.assignments], 0)
 
 
 def _poisson_terms(assignment: Assignment, regions: Regions) -> Array:
-    total = np.bincount(assignment.feature, assignment.ratio)
+    total, rates = np.bincount(assignment.feature, assignment.ratio), _RATES[assignment.features.kind]
     explained = np.flatnonzero(total)
     region = regions.of(assignment.features.position[explained])
-    gain = [np.bincount(region, np.log1p(rate * total[explained]), REGION_COUNT) for rate in _RATES]
+    gain = [np.bincount(region, np.log1p(rate * total[explained]), REGION_COUNT) for rate in rates]
     expected = np.bincount(regions.of(assignment.projection.position), assignment.projection.expected, REGION_COUNT)
-    return np.array(gain) - np.outer(_RATES, expected)
+    return np.array(gain) - np.outer(rates, expected)
 
 
 def _diminished(evidence: Array) -> Array:

@@ -42,6 +42,8 @@ class Rivals:
         return [*tried, mirror] if (mirror := mirrored(leader)) else tried
 
     def _find_twins(self, model: Model) -> Iterator[tuple[Model, Array]]:
+        if model.body:
+            yield from ((model, turn) for turn in model.body.near_symmetries)
         if model not in self._textured:
             return
         keypoints = model.components["keypoint"]
