@@ -15,9 +15,11 @@ from bayes3d_ros.learning.rays import Rays, span_in_box
 from bayes3d_ros.learning.stage import bounding_box
 from bayes3d_ros.model.body import Body
 from bayes3d_ros.model.components import Components
+from bayes3d_ros.model.edge_marks import side_trust
 
 # A trial model is learned from the largest keypoints only. That is quick, and errs on the safe side.
 _TRIAL_KEYPOINTS, _TRIAL_COMPONENTS = 450, 2500
+_OWN_COLOUR = 0.6  # trust in a side
 
 
 class Fitter:
@@ -40,7 +42,7 @@ class Fitter:
     def fit(self, kind: str) -> Components:
         """The object's components from all views. Boxes that were not given are tightened to them."""
         if kind == "edge":
-            return self._inside(self._without_surroundings(self._edges_and_poses()))
+            return self._own_edges(self._edges_and_poses())
         box = search_box(self.placements)
         components, self.objective = learn_keypoints(self._aimed(box), self.poses, box, self._most)
         self._surroundings = components[self._is_surroundings(components)]
@@ -52,8 +54,8 @@ class Fitter:
         """The components of a trial model, which has never seen the views `left_out`."""
         rows, box = np.setdiff1d(np.arange(len(self.poses)), left_out), self.box
         if kind == "edge":
-            edges = learn_edges([self.views[row] for row in rows], self.poses[rows], box, self._most).components
-            return self._inside(self._without_surroundings(edges))
+            fit = learn_edges([self.views[row] for row in rows], self.poses[rows], box, self._most)
+            return self._own_edges(fit.components)
         aimed = self._aimed(box)
         largest = [aimed[row][np.argsort(-aimed[row].size)[:_TRIAL_KEYPOINTS]] for row in rows]
         most = min(self._most or _TRIAL_COMPONENTS, _TRIAL_COMPONENTS)
@@ -83,6 +85,12 @@ class Fitter:
             self.placements = [one.corrected(poses, offset) for one, poses in zip(self.placements, scans, strict=True)]
         self.body = fit.body
         return fit.components
+
+    def _own_edges(self, edges: Components) -> Components:
+        """The outline of an object's foot lies on the table too, but has the object's colour on one side."""
+        coloured = side_trust(edges.descriptor).max(1) > _OWN_COLOUR
+        foreign = np.any([placement.surroundings(edges, spared=coloured) for placement in self.placements], axis=0)
+        return self._inside(edges[~foreign])
 
     def _aimed(self, box: Array) -> list[Features]:
         """Each view's keypoints whose rays pass through a box."""

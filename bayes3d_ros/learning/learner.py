@@ -110,7 +110,7 @@ class Learner:
                 for trial, rows in zip(trials, folds, strict=True)
             ]
             result = self_check.check(checked, fitter.views, fitter.poses)
-            if self_check.passed(result) and len(components[kind]) >= _MIN_COMPONENTS:
+            if self_check.is_usable(result) and len(components[kind]) >= _MIN_COMPONENTS:
                 break
         model = replace(model, summary=LearningSummary(fitter.objective, self_check=result))
         _refuse_if_useless(model, fitter)

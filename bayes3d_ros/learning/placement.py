@@ -67,10 +67,12 @@ class Placement:
             refinement=replace(old, poses=poses @ self.object_from_scan, errors=errors, offset=old.offset + offset),
         )
 
-    def surroundings(self, components: Components) -> Array:
-        """Which components are this scan's table or gripper."""
+    def surroundings(self, components: Components, spared: Array | bool = False) -> Array:
+        """Which components are this scan's table or gripper. The `spared` ones are known not to be the table."""
         local = components.moved(invert(self.object_from_scan))
-        claimed = np.zeros(len(local), bool) if self.table is None else self.table.claims(local)
+        claimed = (
+            np.zeros(len(local), bool) if self.table is None else self.table.claims(local) & np.logical_not(spared)
+        )
         return claimed if self.holder_top is None else claimed | (local.mean[:, 2] < self.holder_top)
 
     def holds(self, components: Components) -> Array:

@@ -17,7 +17,7 @@ from bayes3d_ros.recognition.recognizer import Recognizer
 _CHECKED, _MOST_LEFT_OUT = 9, 0.25  # views in all, and the share that one trial model may lack
 _MOST_TRIALS = 3
 _RIGHT = 0.1  # of the diameter: the mean error of points halfway to the box's corners
-_PASS = 0.85
+_PASS, _USABLE = 0.85, 0.65
 # Texture is so many keypoints to a view, with descriptors whose entries add up to this (an even one's give 11.3),
 # of at least this size in the camera's pixels. Fewer and poorer ones do if they would still show from further away.
 _ENOUGH_TEXTURE = ((90, 8.8, 0.0), (50, 8.3, 4.5))
@@ -54,6 +54,11 @@ def check(trials: Iterable[tuple[Model, Array]], views: Sequence[View], poses: A
 def passed(result: SelfCheck) -> bool:
     """Whether nearly every view was recognised."""
     return result.found >= _PASS * result.views
+
+
+def is_usable(result: SelfCheck) -> bool:
+    """Whether a textured object can do without edges. Trial models are weak, and edges cost every later frame."""
+    return result.found >= _USABLE * result.views
 
 
 def is_textured(model: Model, focal: float) -> bool:

@@ -14,9 +14,9 @@ from bayes3d_ros.recognition.matches import matched
 from bayes3d_ros.recognition.uncertainty import overcounting
 
 # Real clutter holds coincidences that independent background features would not, so "nothing known"
-# starts well ahead.
+# starts well ahead. Contours run parallel and meet at right angles, so edges hold the most.
 # The paper's few corners could never make that up, and its likelihood allows for crowds itself.
-_LOG_PRIOR_ODDS = {"keypoint": -8.0, "edge": -8.0, "corner": 0.0}
+_LOG_PRIOR_ODDS = {"keypoint": -8.0, "edge": -16.0, "corner": 0.0}
 _HOPELESS = -25.0  # log posterior odds
 _PLAUSIBLE = 0.01  # share of an instance's probability
 _SAME_ANGLE, _SAME_SHIFT = np.radians(8), 0.12

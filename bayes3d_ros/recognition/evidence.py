@@ -20,7 +20,8 @@ _LOG_DISTANCE_RANGE = 2.0
 _ROTATIONS = 8 * np.pi**2
 # Two models of the same surface differ by chance. Only an advantage beyond this tells them apart.
 _CHANCE_SHARE, _CHANCE_SPREAD = 0.5, 2.0
-_LEAST_LUMP = 1.0  # an edge element is less, but a contour's elements come together
+# Light moves whole contours, so two readings of the same edges differ by this many times their true log odds.
+_EDGE_OVERSTATEMENT = 5.0
 
 
 def log_bayes_factor(hypothesis: Hypothesis) -> float:
@@ -38,11 +39,13 @@ def log_odds(rival: Hypothesis, leader: Hypothesis) -> float:
     """The log Bayes factor between two readings of the same features, from the regions where they differ."""
     if "paper" in (rival.model.preset, leader.model.preset):
         return log_bayes_factor(rival) - log_bayes_factor(leader)
+    if "edge" in rival.model.components and "edge" in leader.model.components:
+        return (log_bayes_factor(rival) - log_bayes_factor(leader)) / _EDGE_OVERSTATEMENT
     first, second = (_regional_evidence(h, leader.regions) for h in (rival, leader))
     first, second = first[first.sum(1).argmax()], second[second.sum(1).argmax()]
     lesser, greater = np.sort(np.maximum([first, second], 0), 0)
     # Evidence comes in whole features, and which of them a model has learned is luck.
-    per_feature = max(greater.sum() / len(leader.support), _LEAST_LUMP)
+    per_feature = greater.sum() / len(leader.support)
     chance = _CHANCE_SHARE * lesser + _CHANCE_SPREAD * np.sqrt(per_feature * (lesser + greater))
     beyond_chance = np.maximum(np.abs(first - second) - chance, 0)
     return float(_diminished(np.sign(first - second) * beyond_chance).sum())
