@@ -35,20 +35,19 @@ def folds(poses: Array) -> list[Array]:
 
 def check(trials: Iterable[tuple[Model, Array]], views: Sequence[View], poses: Array) -> SelfCheck:
     """Look for each trial's model in the views whose rows go with it."""
-    count, errors = 0, []
+    count, results = 0, []
     for model, rows in trials:
         count += len(rows)
         recognizer = Recognizer([model])
         for row in rows:
-            detections = recognizer.recognize(views[row].image, views[row].camera)
+            instances = recognizer.search(views[row].image, views[row].camera)
             # Where the part that tells two poses apart is hidden, to report both is all that a model can do.
-            for found in (reading for best in detections for reading in (best, *best.alternatives)):
-                if _is_right(model, found.camera_from_object, poses[row]):
-                    angle, shift = pose_distance(model, found.camera_from_object, poses[row])
-                    errors.append((shift * model.diameter, angle))
+            for instance, reading in ((one, reading) for one in instances for reading in one.plausible):
+                if _is_right(model, reading.pose, poses[row]):
+                    angle, shift = pose_distance(model, reading.pose, poses[row])
+                    results.append((shift * model.diameter, angle, instance.log_odds))
                     break
-    shift, angle = np.median(errors, axis=0).tolist() if errors else (0.0, 0.0)
-    return SelfCheck(count, len(errors), shift, angle)
+    return SelfCheck(count, len(results), *(np.median(results, axis=0).tolist() if results else ()))
 
 
 def passed(result: SelfCheck) -> bool:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class SelfCheck:
-    """Recognition of views that were left out of the model. Errors are medians over those found."""
+    """Recognition of views that were left out of the model. Figures are medians over those found."""
 
     views: int = 0
     found: int = 0
     translation_error: float = 0.0  # metres
     rotation_error: float = 0.0  # radians
+    log_odds: float = 0.0  # that the object is there
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from bayes3d_ros.geometry.pose import Array
+from bayes3d_ros.model.model import Model
 from bayes3d_ros.model.symmetry import pose_distance
 from bayes3d_ros.recognition.evidence import log_bayes_factor, log_odds
 from bayes3d_ros.recognition.hypothesis import Hypothesis
@@ -14,9 +15,11 @@ from bayes3d_ros.recognition.matches import matched
 from bayes3d_ros.recognition.uncertainty import overcounting
 
 # Real clutter holds coincidences that independent background features would not, so "nothing known"
-# starts well ahead. Contours run parallel and meet at right angles, so edges hold the most.
+# starts well ahead.
 # The paper's few corners could never make that up, and its likelihood allows for crowds itself.
-_LOG_PRIOR_ODDS = {"keypoint": -8.0, "edge": -16.0, "corner": 0.0}
+_LOG_PRIOR_ODDS = {"default": -8.0, "paper": 0.0}
+# Any box or rim fits some of an object's edges, and gains up to this share of what the object itself does.
+_CHANCE_EDGE_SHARE = 0.22
 _HOPELESS = -25.0  # log posterior odds
 _PLAUSIBLE = 0.01  # share of an instance's probability
 _SAME_ANGLE, _SAME_SHIFT = np.radians(8), 0.12
@@ -56,7 +59,7 @@ class Instance:
 def weigh(hypotheses: Iterable[Hypothesis], log_priors: Mapping[str, float]) -> list[Instance]:
     """Group hypotheses on the same features into instances, strongest first, so that each feature is explained once."""
     scored = [
-        (log_bayes_factor(h) + log_priors[h.model.name] + min(_LOG_PRIOR_ODDS[kind] for kind in h.model.components), h)
+        (log_bayes_factor(h) + log_priors[h.model.name] + _log_prior_odds(h.model), h)
         for h in hypotheses
         if len(h.support)
     ]
@@ -111,6 +114,11 @@ def claimed(hypothesis: Hypothesis, pixels: Array) -> Array:
     """Which of some pixels (n, 2) lie among the hypothesis's own features."""
     reach = _CLAIM_SHARE * np.linalg.norm(np.ptp(hypothesis.support, axis=0)) + 1
     return cKDTree(hypothesis.support).query(pixels, distance_upper_bound=reach)[0] < np.inf
+
+
+def _log_prior_odds(model: Model) -> float:
+    by_chance = _CHANCE_EDGE_SHARE * model.summary.self_check.log_odds if "edge" in model.components else 0.0
+    return min(_LOG_PRIOR_ODDS[model.preset], -by_chance)
 
 
 def _instance(readings: Sequence[Hypothesis], odds: float, log_priors: Mapping[str, float]) -> Instance:

@@ -20,6 +20,7 @@ _LOG_DISTANCE_RANGE = 2.0
 _ROTATIONS = 8 * np.pi**2
 # Two models of the same surface differ by chance. Only an advantage beyond this tells them apart.
 _CHANCE_SHARE, _CHANCE_SPREAD = 0.5, 2.0
+_MOST_OVERRULED = 15.0  # log Bayes factor of the whole object
 # Light moves whole contours, so two readings of the same edges differ by this many times their true log odds.
 _EDGE_OVERSTATEMENT = 5.0
 
@@ -37,18 +38,21 @@ def log_bayes_factor(hypothesis: Hypothesis) -> float:
 
 def log_odds(rival: Hypothesis, leader: Hypothesis) -> float:
     """The log Bayes factor between two readings of the same features, from the regions where they differ."""
+    whole = log_bayes_factor(rival) - log_bayes_factor(leader)
     if "paper" in (rival.model.preset, leader.model.preset):
-        return log_bayes_factor(rival) - log_bayes_factor(leader)
+        return whole
     if "edge" in rival.model.components and "edge" in leader.model.components:
-        return (log_bayes_factor(rival) - log_bayes_factor(leader)) / _EDGE_OVERSTATEMENT
+        return whole / _EDGE_OVERSTATEMENT
     first, second = (_regional_evidence(h, leader.regions) for h in (rival, leader))
     first, second = first[first.sum(1).argmax()], second[second.sum(1).argmax()]
     lesser, greater = np.sort(np.maximum([first, second], 0), 0)
     # Evidence comes in whole features, and which of them a model has learned is luck.
     per_feature = greater.sum() / len(leader.support)
-    chance = _CHANCE_SHARE * lesser + _CHANCE_SPREAD * np.sqrt(per_feature * (lesser + greater))
+    chance = _CHANCE_SHARE * lesser + _CHANCE_SPREAD * np.sqrt(per_feature * (lesser + greater + per_feature))
     beyond_chance = np.maximum(np.abs(first - second) - chance, 0)
-    return float(_diminished(np.sign(first - second) * beyond_chance).sum())
+    verdict = float(_diminished(np.sign(first - second) * beyond_chance).sum())
+    # One lucky region must not overrule all the others.
+    return verdict if np.sign(verdict) * whole > -_MOST_OVERRULED else 0.0
 
 
 def _unknown_edges(hypothesis: Hypothesis) -> float:

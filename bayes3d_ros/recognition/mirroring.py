@@ -17,26 +17,27 @@ _STEPS = 4
 _MAX_WORSENING = 1.6  # of the median residual, for the mirrored pose to be worth refining
 
 
-def mirrored(hypothesis: Hypothesis) -> Hypothesis | None:
-    """The mirrored reading, if its pose is another and fits the same matches nearly as well."""
+def mirrored(hypothesis: Hypothesis) -> list[Hypothesis]:
+    """The mirrored readings, if their pose is another and fits the same matches nearly as well."""
     model, pose = hypothesis.model, hypothesis.pose
     pairs = [(assignment.features, *matched(assignment)) for assignment in hypothesis.assignments]
     points = np.concatenate([model.components[found.kind].mean[rows] for found, rows, _ in pairs]).astype(float)
     seen = np.concatenate([found.position[rows] for found, _, rows in pairs])
     if len(points) < _FEWEST_MATCHES:
-        return None
+        return []
     points, seen = (column[:: len(column) // _MOST_MATCHES + 1] for column in (points, seen))
     other = fitted_pose(_tilt(transform(pose, points)) @ pose, points, seen, _STEPS, model.anchor)
     before, after = (
         np.median(np.linalg.norm(seen - project_points(points, one, model.anchor)[0], axis=1)) for one in (pose, other)
     )
     if not after < _MAX_WORSENING * before or is_same_pose(hypothesis, model.name, other):
-        return None
+        return []
     # The other pose may look from a side that was never scanned, where the model expects nothing. That is
-    # ignorance and not evidence, so both readings expect the same features.
+    # ignorance and not evidence, so one reading expects the same features as the given pose does.
     eye = invert(pose)[:3, 3]
     same_look = replace(model, components={kind: _as_seen_from(eye, rows) for kind, rows in model.components.items()})
-    return replace(refine(same_look, {found.kind: found for found, _, _ in pairs}, other, FROM_CLOSE), model=model)
+    features = {found.kind: found for found, _, _ in pairs}
+    return [replace(refine(look, features, other, FROM_CLOSE), model=model) for look in (model, same_look)]
 
 
 def _tilt(points: Array) -> Array:

@@ -39,7 +39,7 @@ class Rivals:
         for twin, model_from_twin in self._twins[leader.model.name]:
             if not any(is_same_pose(reading, twin.name, leader.pose @ model_from_twin) for reading in tried):
                 tried.append(refine(twin, features, leader.pose @ model_from_twin, FROM_CLOSE))
-        return [*tried, mirror] if (mirror := mirrored(leader)) else tried
+        return tried + mirrored(leader)
 
     def _find_twins(self, model: Model) -> Iterator[tuple[Model, Array]]:
         if model.body:
