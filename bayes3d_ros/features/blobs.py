@@ -27,6 +27,9 @@ class Blobs:
     level: Array  # (n,) index into `levels`
     levels: list[tuple[Array, int]]  # the image blurred to about that scale, and the side of its pixels
 
+    def __getitem__(self, rows: slice) -> "Blobs":
+        return Blobs(self.centre[rows], self.scale[rows], self.level[rows], self.levels)
+
 
 def find_blobs(grey: Array, contrast: float, most: int) -> Blobs:
     """The `most` strongest blobs whose difference of Gaussians exceeds `contrast` grey levels."""

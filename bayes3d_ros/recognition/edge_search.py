@@ -1,6 +1,7 @@
 """Hypotheses for the objects that need edges to be found."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from bayes3d_ros.recognition.looking import features_around
 from bayes3d_ros.recognition.proposal import Proposal
 from bayes3d_ros.recognition.refinement import FROM_CLOSE, refine
 
+_THREADS = 2  # more would mostly wait for the interpreter
 _PROMISING = 0.0  # log Bayes factor
 _MOST_FAILURES = 2  # places for each object
 _READINGS_PER_PLACE = 3
@@ -33,7 +35,9 @@ class EdgeSearch:
         if not self._proposers:
             return []
         field = EdgeField(image, camera)
-        return [found for proposer in self._proposers for found in _refined(proposer.propose(field), image, camera)]
+        with ThreadPoolExecutor(_THREADS) as pool:
+            by_object = pool.map(lambda proposer: _refined(proposer.propose(field), image, camera), self._proposers)
+        return [found for hypotheses in by_object for found in hypotheses]
 
 
 def _refined(proposals: Sequence[Proposal], image: Array, camera: Camera) -> list[Hypothesis]:
