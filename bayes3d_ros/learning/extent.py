@@ -39,9 +39,7 @@ def object_rows(points: Array, stage: Stage, table: Table | None) -> Array:
 def standing_box(points: Array, stage: Stage, table: Table | None) -> Array:
     """The box around the object's points, reaching down to the table if they nearly do."""
     if table is not None:
-        height = table.height(points)
-        low = height < _LINK * stage.distance
-        points = np.vstack([points, points[low] - height[low, None] * table.normal])
+        points = np.vstack([points, table.feet(points[table.height(points) < _LINK * stage.distance])])
     return bounding_box(points)
 
 

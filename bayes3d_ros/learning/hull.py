@@ -54,7 +54,7 @@ def is_pattern(hull: Array, points: Array, stage: Stage, table: Table) -> bool:
     """Whether a low hull is only a patch of the table's colours: an object would hide the table's points beneath."""
     if not len(hull) or np.median(table.height(hull)) > _LOW * stage.distance:
         return False
-    foot = hull - table.height(hull)[:, None] * table.normal
+    foot = table.feet(hull)
     own, cell = points[~table.clears(points)], _FILM * stage.distance
     reach = np.linalg.norm(foot - foot.mean(0), axis=1).max() + cell
     own = own[np.linalg.norm(own - foot.mean(0), axis=1) < reach]

@@ -113,6 +113,9 @@ class Survey:
         body = body if top is None else body[body[:, 2] > top]
         if not len(body):
             raise LearningError(placement.suspicion or diagnosis.nothing_found(table))
+        if len(hull) and table is not None:
+            # Shaded sides may have the table's colours and be missing from the hull, but the object stands on them.
+            body = np.vstack([body, table.feet(body)])
         box = padded(standing_box(body, stage, table), _HULL_MARGIN if len(hull) else 0)
         return replace(placement, table=table, box=box, box_is_given=False, holder_top=top, is_outlined=len(hull) > 0)
 

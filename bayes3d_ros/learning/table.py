@@ -29,6 +29,10 @@ class Table:
         """How far above it points (n, 3) lie."""
         return points @ self.normal - self.offset
 
+    def feet(self, points: Array) -> Array:
+        """The places on it that lie below points (n, 3)."""
+        return points - self.height(points)[:, None] * self.normal
+
     def clears(self, points: Array) -> Array:
         """Which points lie too high to be the table's own."""
         return self.height(points) > self.roughness
@@ -90,7 +94,7 @@ def _reaches_beyond_object(table: Table, points: Array, stage: Stage) -> bool:
     rim_is_cut = own.any() and np.percentile(off_centre, 95) > stage.half_picture
     if min(standing.sum(), own.sum()) < _MIN_POINTS:
         return bool(rim_is_cut)
-    flat = points - height[:, None] * table.normal
+    flat = table.feet(points)
     radius = np.linalg.norm(flat - np.median(flat[standing], axis=0), axis=1)
     reach = np.percentile(radius[own], 80)
     tall = np.percentile(height[standing], 90) > 0.25 * reach

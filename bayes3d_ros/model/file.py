@@ -13,8 +13,10 @@ from typing import Any
 import numpy as np
 
 from bayes3d_ros.errors import InputError
+from bayes3d_ros.geometry.pose import Array
 from bayes3d_ros.geometry.view import MAX_VIEWS, View
 from bayes3d_ros.model.atomic import atomic_write, remove_abandoned
+from bayes3d_ros.model.body import Body
 from bayes3d_ros.model.columns import Layout, pack, unpack
 from bayes3d_ros.model.model import Model
 from bayes3d_ros.model.names import checked_name
@@ -26,6 +28,7 @@ MAX_MIXTURE_BYTES = 64_000_000
 
 _HEADER = "bayes3d.json"
 _ENCODING_THREADS = 4
+_BODY_SHAPES = {"points": (-1, 3), "colours": (-1, 3), "near_symmetries": (-1, 4, 4)}
 _SHAPES = {
     "box": (2, 3),
     "view_poses": (-1, 4, 4),
@@ -100,10 +103,18 @@ def _checked_fields(plain: dict[str, Any]) -> dict[str, Any]:
     values = parse_fields(Model, plain)
     checked_name(values["name"])
     for name, shape in _SHAPES.items():
-        values[name] = values[name].reshape(shape)
-        if not np.isfinite(values[name]).all():
-            raise ValueError(f"{name} holds numbers that are not finite")
+        values[name] = _checked_array(values[name], name, shape)
+    if body := values.get("body"):
+        values["body"] = Body(
+            *(_checked_array(getattr(body, name), name, shape) for name, shape in _BODY_SHAPES.items())
+        )
     return values
+
+
+def _checked_array(array: Array, name: str, shape: tuple[int, ...]) -> Array:
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} holds numbers that are not finite")
+    return array.reshape(shape)
 
 
 def _check_limits(path: Path, layouts: dict[str, dict[str, Layout]], views: int) -> None:

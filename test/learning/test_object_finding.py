@@ -104,4 +104,5 @@ def test_a_very_long_scan_is_thinned(monkeypatch, caplog):
     monkeypatch.setattr(survey, "MOST_USED", 14)
     placement = surveyed(scan())
     assert len(placement.views) == len(placement.keypoints) == 14 and "using 14 of" in caplog.text
-    assert np.abs(placement.box - BOX.box).max() < 0.015
+    assert np.allclose(placement.poses, poses_of(placement.views))
+    assert in_box(BOX.points, placement.box).all() and np.abs(placement.box).max() < 0.08

@@ -10,6 +10,7 @@ from bayes3d_ros.geometry.pose import invert, look_at, transform
 from bayes3d_ros.learning.bundle import adjust_bundle, focal_error
 from bayes3d_ros.learning.pose_prior import PosePrior
 from bayes3d_ros.learning.tracks import Tracks
+from bayes3d_ros.simulation import objects, scenes
 from bayes3d_ros.simulation.scenes import direction
 
 SPREAD = np.repeat([0.003, np.radians(0.5)], 3)
@@ -74,3 +75,17 @@ def test_a_robots_errors_are_reported_and_do_not_blur_the_model():
     assert max(map(miss, model.view_poses, poses)) < 0.004
     assert np.allclose(poses_of(model.views), start)
     assert all(finds(model, view) for view in scan(BOX, 2, 3))
+
+
+def test_a_plain_objects_poses_are_corrected_by_its_edges():
+    mesh = objects.plain_part()
+    views = scenes.scan(mesh, 40)
+    poses = poses_of(views)
+    start = with_errors(poses, np.random.default_rng(1), np.zeros(6))
+    model = learn(reposed(views, start), box=1.1 * mesh.box.ravel())
+    true, before, after = (
+        views[0].camera.project(transform(p, mesh.points).reshape(-1, 3)) for p in (poses, start, model.view_poses)
+    )
+    assert np.median(np.abs(after - true)) < 0.6 * np.median(np.abs(before - true))
+    assert model.summary.self_check.found >= 8
+    assert 0.0015 < model.summary.pose_translation_error < 0.006

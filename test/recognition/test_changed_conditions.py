@@ -86,6 +86,7 @@ def test_the_covariance_follows_the_origin_of_the_frame(recognizer):
         box,
         components={kind: rows.moved(new_from_old) for kind, rows in box.components.items()},
         box=box.box + new_from_old[:3, 3],
+        view_poses=box.view_poses @ invert(new_from_old),
     )
     (near,), (far,) = (detections_of(one, seen_from(30)) for one in (recognizer, Recognizer([moved])))
     assert np.abs(pose_difference(far.camera_from_object @ new_from_old, near.camera_from_object)).max() < 1e-3
