@@ -29,7 +29,7 @@ class EdgePoses:
     """A scan's poses, as corrected so far."""
 
     def __init__(self, given: Array, box: Array) -> None:
-        self.poses, self.prior = given, PosePrior(given, variances=np.square(_LIMITS), limits=_LIMITS)
+        self.poses, self._prior = given, PosePrior(given, variances=np.square(_LIMITS), limits=_LIMITS)
         self._model = Model("", "default", {}, box, given)
         self._shifts: list[float] = []
 
@@ -52,7 +52,7 @@ class EdgePoses:
         misfit[:, :3] -= np.median(np.einsum("vi,vi->v", misfit[:, :3], sight)) * sight
         information, gradient = np.zeros((len(self.poses), 6, 6)), np.zeros((len(self.poses), 6))
         information[rows], gradient[rows] = _normal_equations(found, misfit)
-        steps, self.prior = self.prior.combined(block_diag(*information), gradient.ravel(), self.poses)
+        steps, self._prior = self._prior.combined(block_diag(*information), gradient.ravel(), self.poses)
         self.poses = np.array([perturb(np.eye(4), step) for step in steps]) @ self.poses
         return True
 

@@ -80,9 +80,9 @@ class Fitter:
         while correction.improve(fit):
             fit = learn_edges(self.views, correction.poses, self.box, self._most)
         if correction.poses is not self.poses:
-            self.poses, offset = correction.poses, correction.prior.offset
+            self.poses = correction.poses
             scans = np.split(self.poses, np.cumsum([len(placement.views) for placement in self.placements])[:-1])
-            self.placements = [one.corrected(poses, offset) for one, poses in zip(self.placements, scans, strict=True)]
+            self.placements = [one.corrected(poses) for one, poses in zip(self.placements, scans, strict=True)]
         self.body = fit.body
         return fit.components
 

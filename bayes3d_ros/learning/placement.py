@@ -58,14 +58,10 @@ class Placement:
         scan_from_object = invert(self.object_from_scan)
         return [replace(view, camera_from_object=view.pose @ scan_from_object, scan=number) for view in self.views]
 
-    def corrected(self, poses: Array, offset: Array) -> "Placement":
-        """With better `camera_from_object`, of whose change `offset` is the part that all views share."""
-        old = self.refinement
-        errors = old.errors + PosePrior(self.poses).deviations(poses)
-        return replace(
-            self,
-            refinement=replace(old, poses=poses @ self.object_from_scan, errors=errors, offset=old.offset + offset),
-        )
+    def corrected(self, poses: Array) -> "Placement":
+        """With the `camera_from_object` that edges give. They tell the hand-eye offset too poorly to report it."""
+        errors = self.refinement.errors + PosePrior(self.poses).deviations(poses)
+        return replace(self, refinement=replace(self.refinement, poses=poses @ self.object_from_scan, errors=errors))
 
     def surroundings(self, components: Components, spared: Array | bool = False) -> Array:
         """Which components are this scan's table or gripper. The `spared` ones are known not to be the table."""
