@@ -31,7 +31,7 @@ def with_errors(views: list[View], random: np.random.Generator) -> list[View]:
 
 def recall(model: Model, mesh: Mesh, scenes: list[Scene]) -> float:
     """The percentage of the scenes in which the model finds its object."""
-    return 100 * float(scores(evaluated(Recognizer([model]), [mesh], scenes))["recall"])
+    return 100 * float(scores(evaluated(Recognizer([model]), [mesh], scenes))["all"]["recall"])
 
 
 def main() -> None:

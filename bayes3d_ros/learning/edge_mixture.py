@@ -24,6 +24,7 @@ from bayes3d_ros.model.components import Components
 MOST_EDGES = 7000
 _MOST_VIEWS = 100
 _ITERATIONS = 3
+_MOST_SPREAD = 0.1  # of the box's diagonal
 _MIN_SUPPORT = 1.0  # elements
 
 
@@ -50,7 +51,10 @@ def learn_edges(views: Sequence[View], poses: Array, box: Array, most: int | Non
     seeds = seeds[chosen]
     priors = Priors(seeds.covariance, covariance_strength=6.0, concentration=START_CONCENTRATION)
     fit = run_em(seeds, draw_sample(seeds, features, poses, candidates=3, reach=1.5), priors, _ITERATIONS)
-    components = replace(fit.components, covariance=fit.components.covariance + fit.mean_covariance)
+    # An edge that only one view shows has no depth of its own, but it does lie in the box.
+    in_the_box = np.eye(3) / (_MOST_SPREAD * np.linalg.norm(box[1] - box[0])) ** 2
+    doubt = np.linalg.inv(np.linalg.inv(fit.mean_covariance) + in_the_box)
+    components = replace(fit.components, covariance=fit.components.covariance + doubt)
     kept = in_box(components.mean, box) & (fit.support > _MIN_SUPPORT)
     return EdgeFit(
         components[kept], carving.body, seeds, rows[view[chosen]], dict(zip(rows.tolist(), features, strict=True))
