@@ -16,7 +16,7 @@ from bayes3d_ros.geometry.view import View
 from bayes3d_ros.learning.view_selection import Convergence
 
 LOWEST_ELEVATION = np.radians(15)
-_FEATURE_REACH = np.radians(14)  # how far, as a standard deviation, a feature keeps its look
+_FEATURE_REACH = np.radians(7)  # how far, as a standard deviation, a view still serves recognition well
 _PRIOR_INFORMATION = 0.5  # in typical views
 _MOVE_WORTH_A_VIEW = np.radians(100)  # a move this long doubles what a view costs
 _SPENT_RADIUS = np.radians(9)  # no goal comes this near to a view taken or a goal skipped

@@ -7,16 +7,18 @@ from bayes3d_ros.recognition.hypothesis import Hypothesis
 from bayes3d_ros.recognition.regions import REGION_COUNT
 
 # Light and viewpoint shift neighbouring features alike, so this much never averages out within a region.
-_REGIONAL_SHIFT = {"keypoint": 0.14, "corner": 0.25, "edge": 0.1}  # working pixels
+_REGIONAL_SHIFT = {"keypoint": 0.08, "corner": 0.25, "edge": 0.1}  # working pixels
 # A contour is learned, and displaced by light, as a whole. So this many elements share one error, and
 # the contours leave a turn open that moves the object's ends this far against each other.
 _EDGES_PER_ERROR = 4.0
 _CONTOUR_SHIFT = 1.0  # working pixels
 # No calibration, and no resampling, places a whole image better than this.
-_IMAGE_SHIFT = 0.15  # working pixels
+_IMAGE_SHIFT = 0.13  # working pixels
 _OUTLINE_SHIFT = 0.4  # working pixels: the same for light, which moves all contours towards the bright side
 # Soft assignment gives the furthest features to the background, so a sound fit scatters less than the mixture says.
 _SOUND_SCATTER, _LEAST_MISFIT = 0.65, 0.5
+# The part, per axis, of the self-check's error that is the model's own. Gloss and inexact poses raise it.
+_MODEL_SHARE = 0.4
 _FREE_TURN_VARIANCE = np.pi**2 / 3  # of an angle that could be anything
 
 
@@ -64,8 +66,8 @@ def _unseen_covariance(hypothesis: Hypothesis) -> Array:
     finest = min(a.features.pixel for a in hypothesis.assignments)
     shift = max(_IMAGE_SHIFT * finest, _OUTLINE_SHIFT * _edge_pixel(hypothesis)) * hypothesis.centre[2]
     covariance[:3, :3] += shift**2 * (np.eye(3) - np.outer(sight, sight))
-    turn = _CONTOUR_SHIFT * _edge_pixel(hypothesis) * hypothesis.centre[2] / hypothesis.model.diameter
-    covariance[3:, 3:] += turn**2 * np.eye(3)
+    by_contours = _CONTOUR_SHIFT * _edge_pixel(hypothesis) * hypothesis.centre[2] / hypothesis.model.diameter
+    covariance[3:, 3:] += (by_contours or _MODEL_SHARE * summary.self_check.rotation_error) ** 2 * np.eye(3)
     return covariance
 
 
