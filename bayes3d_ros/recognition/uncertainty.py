@@ -13,12 +13,12 @@ _REGIONAL_SHIFT = {"keypoint": 0.08, "corner": 0.25, "edge": 0.1}  # working pix
 _EDGES_PER_ERROR = 4.0
 _CONTOUR_SHIFT = 1.0  # working pixels
 # No calibration, and no resampling, places a whole image better than this.
-_IMAGE_SHIFT = 0.13  # working pixels
+_IMAGE_SHIFT = 0.07  # working pixels
 _OUTLINE_SHIFT = 0.4  # working pixels: the same for light, which moves all contours towards the bright side
 # Soft assignment gives the furthest features to the background, so a sound fit scatters less than the mixture says.
 _SOUND_SCATTER, _LEAST_MISFIT = 0.65, 0.5
 # The part, per axis, of the self-check's error that is the model's own. Gloss and inexact poses raise it.
-_MODEL_SHARE = 0.4
+_MODEL_SHARE = 0.33
 _FREE_TURN_VARIANCE = np.pi**2 / 3  # of an angle that could be anything
 
 
