@@ -55,7 +55,7 @@ def _junctions(segments: Array) -> Array:
     crossing = np.abs(sine) > _MIN_SINE
     beyond = np.stack([_cross(gap, outward[b]), _cross(gap, outward[a])]) / np.where(crossing, sine, 1)
     # Edges that meet at a sharp angle blur into one before they get there.
-    allowed = np.minimum(_LONGEST_GAP / 2 / np.maximum(np.abs(sine), 0.25), length[[a, b]])
+    allowed = np.minimum(_LONGEST_GAP / 2 / np.maximum(np.abs(sine), 0.25), length[np.stack([a, b])])
     meet = crossing & ((beyond > -_OVERSHOOT) & (beyond < allowed)).all(0)
     in_line = ~crossing & (np.sum(outward[a] * outward[b], 1) < 0) & (np.abs(_cross(gap, outward[a])) < 1.5)
     lone = np.setdiff1d(np.flatnonzero(length > _LONE_EDGE), np.r_[a[meet | in_line], b[meet | in_line]])
