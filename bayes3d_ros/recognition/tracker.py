@@ -10,8 +10,9 @@ from bayes3d_ros.errors import InputError
 from bayes3d_ros.geometry.camera import Camera
 from bayes3d_ros.geometry.image import checked_image
 from bayes3d_ros.geometry.pose import Array, checked_pose, invert, transform
+from bayes3d_ros.model.model import Model
 from bayes3d_ros.recognition.carrying import Keyframe
-from bayes3d_ros.recognition.decision import Instance, weigh
+from bayes3d_ros.recognition.decision import Instance, is_same_pose, weigh
 from bayes3d_ros.recognition.detection import Detection
 from bayes3d_ros.recognition.hypothesis import Hypothesis
 from bayes3d_ros.recognition.recognizer import Recognizer
@@ -119,8 +120,16 @@ class Tracker:
                 followed[carried[0]] = track.keyframe
                 continue
             starts = [(reading.model, track.motion(frame) @ reading.pose) for reading in track.instance.plausible]
-            followed.update(dict.fromkeys(self.recognizer.look_closer(frame.image, frame.camera, starts)[:1]))
+            followed.update(dict.fromkeys(self._found_near(starts, frame)))
         return followed
+
+    def _found_near(self, starts: Sequence[tuple[Model, Array]], frame: _Frame) -> list[Instance]:
+        found = self.recognizer.look_closer(frame.image, frame.camera, starts)[:1]
+        if found and not any(is_same_pose(found[0].leader, model.name, pose) for model, pose in starts):
+            # After so long a way, EM has paired only some of the features, and is not yet at the top.
+            reached = [(reading.model, reading.pose) for reading in found[0].plausible]
+            return self.recognizer.look_closer(frame.image, frame.camera, reached)[:1]
+        return found
 
     def _carried(self, track: _Track, frame: _Frame) -> list[Instance]:
         last = track.instance.leader.pose
