@@ -3,10 +3,10 @@
     scripts/ros-env python benchmarks/node_soak.py [--minutes 10] [--width 640]
 
 A wrist camera sways over a generated object. The node tracks it, and publishes in the world frame.
+Sending is the same work in every minute, so its time shows whether the machine itself has slowed down.
 """
 
 import argparse
-import os
 import re
 import tempfile
 import time
@@ -41,7 +41,7 @@ def soak(minutes: int, width: int) -> list[list[object]]:
     poses = [look_at(0.4 * direction(0.7 + angle, 0.8), np.zeros(3)) for angle in angles]
     views = cycle([render_view(mesh, pose, lens, table=3, seed=seed) for seed, pose in enumerate(poses)])
     rows: list[list[object]] = [
-        ["minute", "sent per s", "answered", "found", "median ms", "95% ms", "memory MB", "load"]
+        ["minute", "sent per s", "answered", "found", "median ms", "95% ms", "memory MB", "sending ms"]
     ]
     answers: list[tuple[float, bool]] = []
 
@@ -59,14 +59,16 @@ def soak(minutes: int, width: int) -> list[list[object]]:
                 time.sleep(OUTAGE_SECONDS)
                 camera = PlayedCamera(rig)
             answers.clear()
-            start = time.monotonic()
+            start, sending = time.monotonic(), []
             for frame in range(60 * RATE):
                 time.sleep(max(start + frame / RATE - time.monotonic(), 0))
+                began = time.thread_time()
                 camera.show(next(views))
+                sending.append(1000 * (time.thread_time() - began))
             rate = f"{60 * RATE / (time.monotonic() - start):.1f}"
             delays, found = zip(*answers, strict=True)
-            figures = [*np.percentile(delays, [50, 95]), resident_megabytes(node.popen.pid), os.getloadavg()[0]]
-            rows.append([minute + 1, rate, len(found), sum(found), *(f"{figure:.1f}" for figure in figures)])
+            figures = [*np.percentile(delays, [50, 95]), resident_megabytes(node.popen.pid), np.median(sending)]
+            rows.append([minute + 1, rate, len(found), sum(found), *(f"{figure:.2f}" for figure in figures)])
     return rows
 
 
