@@ -14,7 +14,8 @@ from bayes3d_ros.recognition.refinement import FROM_CLOSE, refine
 
 _MOST_MATCHES, _FEWEST_MATCHES = 100, 4
 _STEPS = 4
-_MAX_WORSENING = 1.6  # of the median residual, for the mirrored pose to be worth refining
+_PLANES = 32  # that are tried
+_MAX_WORSENING = 2.5  # of the median residual, for the mirrored pose to be worth refining
 
 
 def mirrored(hypothesis: Hypothesis) -> list[Hypothesis]:
@@ -41,11 +42,21 @@ def mirrored(hypothesis: Hypothesis) -> list[Hypothesis]:
 
 
 def _tilt(points: Array) -> Array:
-    """The motion that reflects the normal of points (n, 3) about the line of sight."""
+    """The motion that reflects the normal of most of the points (n, 3) about the line of sight."""
+    points = _flattest(points)
     middle = points.mean(0)
     normal = np.linalg.eigh((points - middle).T @ (points - middle))[1][:, 0]
     rotation = _reflection(unit(middle)) @ _reflection(normal)
     return make_pose(rotation, middle - rotation @ middle)
+
+
+def _flattest(points: Array) -> Array:
+    """The half that lie nearest to one plane. A few matches on another face would turn the normal of them all."""
+    first, second, third = points[np.random.default_rng(0).integers(len(points), size=(3, _PLANES))]
+    normal = unit(np.cross(second - first, third - first))
+    apart = np.abs(np.einsum("tni,ti->tn", points - first[:, None], normal))
+    best = np.where(normal.any(1), np.median(apart, 1), np.inf).argmin()
+    return points[np.argsort(apart[best])[: max(len(points) // 2, _FEWEST_MATCHES)]]
 
 
 def _reflection(normal: Array) -> Array:

@@ -229,8 +229,9 @@ def test_a_scan_outlives_a_kill_and_a_ctrl_c_during_learning(rig, views):
 
     cell = Cell(rig, **parameters)
     cell.process.wait_for_log("resumed with 10 views")
-    cell.camera.wait_for(1)
-    cell.camera.scan(views[10:], cell.progress)
+    # The killed node still counts as a subscriber, so only a view taken shows that the new one hears the camera.
+    rig.until(lambda: cell.camera.scan(views[10:11], cell.progress) or views_taken(cell.progress) == 11)
+    cell.camera.scan(views[11:], cell.progress)
     rig.until(lambda: state(cell.progress) == "learning")
     assert "busy with carton" in cell.call("start").message, "the executor answers during EM"
     assert cell.process.interrupt() == 0 and "Traceback" not in cell.process.log

@@ -9,6 +9,7 @@ from learned_objects import is_near, mesh, model, seen_from
 from bayes3d_ros import Camera, Recognizer, Tracker
 from bayes3d_ros.geometry.pose import box_corners, invert, make_pose, transform
 from bayes3d_ros.model.overlay import overlays
+from bayes3d_ros.recognition.mirroring import _tilt
 from bayes3d_ros.simulation.mesh import turn
 from bayes3d_ros.simulation.scenes import CAMERA, render_view
 
@@ -89,3 +90,12 @@ def test_a_flat_object_has_two_poses_only_where_perspective_cannot_tell():
     both = readings(recognizer, "card", far, Camera.pinhole(16000.0, 640, 480))
     assert sorted(is_near(one, far, 100, 5) for one in both) == [False, True]
     assert sum(one.score for one in both) == pytest.approx(1, abs=0.01)
+
+
+def test_a_few_matches_off_the_face_do_not_hide_its_mirrored_pose():
+    random = np.random.default_rng(0)
+    points = np.column_stack([random.uniform(-0.03, 0.03, (100, 2)), np.zeros(100)])
+    points[:10] = random.normal([0.03, 0, -0.09], 0.003, (10, 3))
+    pose = seen_from(0, 65)
+    normal = (_tilt(transform(pose, points)) @ pose)[:3, 2]
+    np.testing.assert_allclose(normal, pose[:3, 2] * [-1, -1, 1], atol=0.05)
